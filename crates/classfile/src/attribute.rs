@@ -29,6 +29,12 @@ impl<'a> Attributes<'a> {
         self.all(name).next()
     }
 
+    #[inline]
+    pub fn implied_flags(self) -> AccessFlags {
+        let is_synthetic = self.class.quirks.has_synthetic_attributes && self.get("Synthetic").is_some();
+        if is_synthetic { AccessFlags::SYNTHETIC } else { AccessFlags::empty() }
+    }
+
     pub fn signature(self) -> Option<&'a [u8]> {
         let body = self.get("Signature").filter(|_| self.class.major_version() >= version::JAVA_5)?;
         Some(self.class.utf8(u16_at(body, 0)))

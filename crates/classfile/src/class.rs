@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use crate::attribute::Attributes;
 use crate::reader::{Reader, rows, tail, u16_at};
-use crate::version::{JAVA_7, JAVA_11, JAVA_16, JAVA_17};
+use crate::version::{JAVA_11, JAVA_16, JAVA_17};
 use crate::{AccessFlags, BootstrapMethod, EnclosingMethod, Indexes, InnerClass, RecordComponent, VmAnnotations};
 use crate::{mutf8, version};
 
@@ -26,6 +26,16 @@ pub struct RomClass {
     pub(crate) sorted_fields: OnceLock<Box<[u16]>>,
     pub(crate) sorted_methods: OnceLock<Box<[u16]>>,
     pub(crate) privileged: bool,
+    pub(crate) quirks: Quirks,
+}
+
+/// Rare things that the format checks came across.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Quirks {
+    /// Old compilers marked synthetic classes and members with an attribute instead of a flag.
+    pub has_synthetic_attributes: bool,
+    /// The `InnerClasses` attribute contradicts itself.
+    pub ignores_inner_classes: bool,
 }
 
 impl RomClass {
@@ -46,6 +56,7 @@ impl RomClass {
     #[inline]
     pub fn flags(&self) -> AccessFlags {
         AccessFlags::of_class(u16_at(&self.bytes, self.header as usize), self.major_version())
+            | self.attributes().implied_flags()
     }
 
     #[inline]
@@ -98,7 +109,8 @@ impl RomClass {
     }
 
     pub fn inner_classes(&self) -> impl ExactSizeIterator<Item = InnerClass<'_>> + Clone {
-        rows(self.attribute("InnerClasses").unwrap_or_default()).map(|[inner, outer, name, flags]| InnerClass {
+        let table = self.attribute("InnerClasses").filter(|_| !self.quirks.ignores_inner_classes);
+        rows(table.unwrap_or_default()).map(|[inner, outer, name, flags]| InnerClass {
             inner,
             outer: (outer != 0).then_some(outer),
             name: self.optional_utf8(name),
@@ -125,7 +137,6 @@ impl RomClass {
     }
 
     pub fn bootstrap_method_count(&self) -> u16 {
-        debug_assert!(self.bootstrap_methods.is_empty() || self.major_version() >= JAVA_7);
         self.bootstrap_methods.len() as u16
     }
 
@@ -135,6 +146,7 @@ impl RomClass {
         BootstrapMethod { handle: u16_at(entry, 0), arguments: Indexes::of(tail(entry, 2)) }
     }
 
+    #[inline]
     fn attributes(&self) -> Attributes<'_> {
         Attributes::new(self, tail(&self.bytes, self.attributes as usize))
     }

@@ -25,7 +25,7 @@ pub fn parameter_slots(method_descriptor: &[u8]) -> usize {
 #[inline]
 pub fn return_type(method_descriptor: &[u8]) -> &[u8] {
     // A class name may hold a parenthesis, so the parameters have to be walked, unless a letter ends it all.
-    if let [.., b')', letter] = method_descriptor {
+    if let [.., b')', letter @ b'A'..=b'Z'] = method_descriptor {
         return std::slice::from_ref(letter);
     }
     let mut rest = method_descriptor.get(1..).unwrap_or_default();

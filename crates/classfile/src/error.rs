@@ -14,22 +14,34 @@ pub enum FormatErrorKind {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FormatError {
     pub kind: FormatErrorKind,
-    template: Box<str>,
+    wording: Box<Wording>,
 }
 
-/// Stands for the class name in a message. No text from a class file holds it: it is a lone noncharacter that
-/// [`FormatError::new`]'s callers only write on purpose.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Wording {
+    template: String,
+    /// The name in the class file, if parsing got that far.
+    declared_name: Option<String>,
+}
+
+/// Stands for the class name in a message; a noncharacter, so no real name holds it.
 pub(crate) const CLASS: char = '\u{10FFFF}';
 
 impl FormatError {
     #[cold]
     pub(crate) fn new(kind: FormatErrorKind, template: String) -> Self {
-        FormatError { kind, template: template.into() }
+        FormatError { kind, wording: Box::new(Wording { template, declared_name: None }) }
+    }
+
+    pub(crate) fn declared_as(mut self, name: &[u8]) -> Self {
+        self.wording.declared_name = Some(crate::mutf8::display(name).into_owned());
+        self
     }
 
     /// HotSpot's wording, for the class that was asked for (`<Unknown>` where the caller gave no name).
     pub fn message(&self, class_name: &str) -> String {
-        self.template.replace(CLASS, class_name)
+        let declared = self.wording.declared_name.as_deref().filter(|_| class_name == "<Unknown>");
+        self.wording.template.replacen(CLASS, declared.unwrap_or(class_name), 1)
     }
 }
 

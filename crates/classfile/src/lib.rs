@@ -1,13 +1,14 @@
 //! Class files: parsing, format checks, descriptors and bytecode decoding.
 //!
 //! A [`RomClass`] is the class file itself plus a few tables of offsets; everything else is a view that decodes
-//! on request. Names are modified UTF-8 (see [`mutf8`]). No accessor panics, whatever the bytes or the index:
-//! what is not there reads as zero or empty.
+//! on request. Names are modified UTF-8 (see [`mutf8`]). No bytes and no constant pool index make an accessor
+//! panic: what is not there reads as zero or empty.
 #![forbid(unsafe_code)]
 
 mod annotations;
 mod attribute;
 pub mod bytecode;
+mod check;
 mod class;
 mod code;
 pub mod descriptor;

@@ -41,6 +41,12 @@ macro_rules! member_view {
                 self.class.member_descriptor(self.offset)
             }
 
+            /// Where the descriptor is in the constant pool.
+            #[inline]
+            pub fn descriptor_index(&self) -> u16 {
+                u16_at(&self.class.bytes, self.offset as usize + 4)
+            }
+
             pub fn signature(&self) -> Option<&'a [u8]> {
                 self.attributes().signature()
             }
@@ -82,7 +88,7 @@ member_view!(RomMethod);
 impl RomField<'_> {
     #[inline]
     pub fn flags(&self) -> AccessFlags {
-        AccessFlags::of_field(self.flag_bits())
+        AccessFlags::of_field(self.flag_bits()) | self.attributes().implied_flags()
     }
 
     #[inline]
@@ -101,6 +107,7 @@ impl<'a> RomMethod<'a> {
     #[inline]
     pub fn flags(&self) -> AccessFlags {
         effective_method_flags(self.flag_bits(), self.name(), self.class.major_version())
+            | self.attributes().implied_flags()
     }
 
     /// `None` for an abstract or native method.

@@ -2,14 +2,17 @@
 
 use std::sync::OnceLock;
 
+use crate::check;
+use crate::class::Quirks;
 use crate::error::{CLASS, reject};
 use crate::pool::tag;
-use crate::reader::{Reader, Truncated};
-use crate::{FormatError, FormatErrorKind, RomClass};
+use crate::reader::{Reader, Truncated, u16_at};
+use crate::{FormatError, FormatErrorKind, RomClass, mutf8};
 
 /// Major versions of the class file format.
 pub mod version {
     pub const OLDEST: u16 = 45;
+    pub const JAVA_1_4: u16 = 48;
     pub const JAVA_5: u16 = 49;
     pub const JAVA_6: u16 = 50;
     pub const JAVA_7: u16 = 51;
@@ -48,7 +51,13 @@ impl RomClass {
             sorted_fields: OnceLock::new(),
             sorted_methods: OnceLock::new(),
             privileged: options.privileged,
+            quirks: Quirks::default(),
         };
+        if options.trusted {
+            check::check_not_module(u16_at(&class.bytes, header as usize), class.major_version())?;
+        } else {
+            class.quirks = check::check(&class)?;
+        }
         class.index_members()?;
         class.bootstrap_methods = class.index_bootstrap_methods()?;
         Ok(class)
@@ -121,7 +130,10 @@ fn index_constants(bytes: &[u8], options: ParseOptions) -> Result<(Box<[u32]>, u
         if size == 0 && tag != tag::UTF8 {
             return unknown_constant(tag);
         }
-        reader.take(size)?;
+        let contents = reader.take(size)?;
+        if !options.trusted && tag == tag::UTF8 && !mutf8::is_valid(contents, major < version::JAVA_1_4) {
+            reject!("Illegal UTF8 string in constant pool in class file {CLASS}");
+        }
         if matches!(tag, tag::LONG | tag::DOUBLE) {
             if index + 1 == count {
                 reject!("Invalid constant pool entry {index} in class file {CLASS}");

@@ -162,6 +162,18 @@ impl RomClass {
         DynamicRef { bootstrap: self.first_operand(index), name, descriptor }
     }
 
+    /// Where the name of a class constant is. Many constants can share one text, and what is derived from it.
+    #[inline]
+    pub fn name_index(&self, class: u16) -> u16 {
+        self.first_operand(class)
+    }
+
+    /// Where the descriptor of a field, method, dynamic constant or call site is.
+    #[inline]
+    pub fn descriptor_index(&self, reference: u16) -> u16 {
+        self.second_operand(self.second_operand(reference))
+    }
+
     #[inline]
     pub(crate) fn name_and_type(&self, index: u16) -> (&[u8], &[u8]) {
         (self.utf8(self.first_operand(index)), self.utf8(self.second_operand(index)))
