@@ -158,10 +158,9 @@ impl Verifier<'_> {
     #[inline]
     pub fn pop(&mut self, wanted: impl Into<Type>) -> Verified<Type> {
         let wanted = wanted.into();
-        if let Some(high) = wanted.high_half() {
-            self.pop_slot(high)?;
-        }
-        self.pop_slot(wanted)
+        let high = wanted.high_half().map_or(Ok(wanted), |high| self.pop_slot(high));
+        // If both halves are wrong, HotSpot reports the lower.
+        self.pop_slot(wanted).and_then(|found| high.map(|_| found))
     }
 
     #[inline]

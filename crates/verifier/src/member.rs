@@ -4,7 +4,7 @@ use vibe_classfile::bytecode::{InvokeKind, mnemonic};
 use vibe_classfile::{Constant, MemberRef, version};
 
 use crate::Verified;
-use crate::method::{Position, Verifier};
+use crate::method::Verifier;
 use crate::report::{Origin, Reason};
 use crate::types::{Reference, Type};
 
@@ -186,13 +186,11 @@ impl<'a> Verifier<'a> {
 
     /// The class that the `new` at `bci` makes, if this constructor may be called on it.
     fn created_class(&mut self, bci: u16, index: u16, constructor: MemberRef) -> Verified<Reference> {
-        let Position::New(class_index) = self.positions[usize::from(bci)] else {
-            return Err(self.bad_code("Expecting new instruction"));
-        };
+        let class_index = self.new_at(bci).ok_or_else(|| self.bad_code("Expecting new instruction"))?;
         let (class, holder) = (self.class_constant(class_index)?, self.types.class(constructor.class_index));
         let found = Origin::Constant(class_index, class);
         if class != holder {
-            let wanted = Origin::Constant(constructor.class_index, holder);
+            let wanted = Origin::Constant(index, holder);
             Err(self.fault("Call to wrong <init> method", Reason::Mismatch(found, wanted)))
         } else if self.may_use_on(index, constructor, class.into())? {
             Ok(class)

@@ -1,7 +1,7 @@
 //! The walk over a class's methods, and over each method's instructions (JVMS 4.10.1.6).
 
 use hashbrown::HashSet;
-use vibe_classfile::bytecode::{DecodeError, Instruction, decode};
+use vibe_classfile::bytecode::{DecodeError, Instruction, decode, skip};
 use vibe_classfile::{AccessFlags, Code, RomClass, RomMethod};
 
 use crate::flow::Handlers;
@@ -12,14 +12,7 @@ use crate::subtyping::Answers;
 use crate::types::{Reference, Type, Types};
 use crate::{Fault, Hierarchy, Verified};
 
-/// What is at a position in the code.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Position {
-    Operand,
-    Instruction,
-    /// A `new`, of the class at this index.
-    New(u16),
-}
+const NEW: u8 = 187;
 
 /// The state of one class's verification. What belongs to a method is cleared for the next, and its memory reused.
 pub struct Verifier<'a> {
@@ -31,7 +24,8 @@ pub struct Verifier<'a> {
     pub method: RomMethod<'a>,
     pub code: Code<'a>,
     pub result: Option<Type>,
-    pub positions: Vec<Position>,
+    /// Whether an instruction starts at each position.
+    starts: Vec<bool>,
     pub stack_map: StackMap,
     pub handlers: Handlers,
     pub frame: Frame,
@@ -49,7 +43,7 @@ pub fn verify_methods<'a>(class: &'a RomClass, hierarchy: &'a mut dyn Hierarchy<
         method,
         code,
         result: None,
-        positions: Vec::new(),
+        starts: Vec::new(),
         stack_map: StackMap::default(),
         handlers: Handlers::default(),
         frame: Frame::default(),
@@ -85,24 +79,22 @@ impl Verifier<'_> {
 
     fn find_instructions(&mut self) -> Verified {
         let code = self.code.bytes;
-        self.positions.clear();
-        self.positions.resize(code.len(), Position::Operand);
+        self.starts.clear();
+        self.starts.resize(code.len(), false);
         let mut bci = 0;
         while usize::from(bci) < code.len() {
-            let (position, next) = match decode(code, bci) {
-                Ok((Instruction::New(class), next)) => (Position::New(class), next),
-                Ok((_, next)) => (Position::Instruction, next),
-                Err(error) => return Err(self.undecodable(bci, error)),
+            let Some(next) = skip(code, bci) else {
+                self.bci = bci;
+                return Err(self.bad_code("Bad instruction"));
             };
-            self.positions[usize::from(bci)] = position;
+            self.starts[usize::from(bci)] = true;
             bci = next;
         }
         Ok(())
     }
 
     #[cold]
-    fn undecodable(&mut self, bci: u16, error: DecodeError) -> Fault {
-        self.bci = bci;
+    fn undecodable(&self, error: DecodeError) -> Fault {
         match error {
             DecodeError::BadTarget(target) => self.missing_frame(target),
             DecodeError::BadArrayType => self.bad_code("Illegal newarray instruction"),
@@ -111,7 +103,15 @@ impl Verifier<'_> {
     }
 
     pub fn is_instruction(&self, position: usize) -> bool {
-        self.positions.get(position).is_some_and(|&what| what != Position::Operand)
+        self.starts.get(position) == Some(&true)
+    }
+
+    /// The index of the class that is created here, if a `new` is here.
+    pub fn new_at(&self, bci: u16) -> Option<u16> {
+        match self.code.bytes.get(usize::from(bci)..)? {
+            [NEW, high, low, ..] if self.is_instruction(bci.into()) => Some(u16::from_be_bytes([*high, *low])),
+            _ => None,
+        }
     }
 
     fn is_boundary(&self, position: usize) -> bool {
@@ -152,7 +152,8 @@ impl Verifier<'_> {
         let code = self.code.bytes;
         let (mut next_frame, mut is_reached) = (0, true);
         while usize::from(self.bci) < code.len() {
-            let (instruction, next) = decode(code, self.bci).map_err(|error| self.undecodable(self.bci, error))?;
+            let (instruction, next) = decode(code, self.bci).map_err(|error| self.undecodable(error))?;
+            self.frame.start_instruction();
             match self.stack_map.frames.get(next_frame) {
                 Some(frame) if frame.bci == self.bci => {
                     self.arrive(next_frame, is_reached)?;
@@ -162,7 +163,6 @@ impl Verifier<'_> {
                 Some(_) => return Err(self.fault("Expecting a stack map frame", Reason::MissingFrame)),
                 None => return Err(self.bad_code("Expecting a stack map frame")),
             }
-            self.frame.start_instruction();
             // A store cannot throw once it has changed its local, so handlers never see that type from here.
             let is_store = matches!(instruction, Instruction::Store(..));
             if is_store {

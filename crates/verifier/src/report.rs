@@ -10,6 +10,8 @@ use crate::stack_map::{Change, Item, MapFrame, read_header, read_item};
 use crate::types::{Reference, Type};
 use crate::{Fault, VerifyError};
 
+const MAX_LIST_LENGTH: usize = 1 << 17;
+
 /// A type, and where it comes from.
 #[derive(Clone, Copy)]
 pub enum Origin {
@@ -173,16 +175,16 @@ impl Verifier<'_> {
     }
 
     fn current_frame(&self, reason: &Reason) -> Vec<String> {
-        use Origin::{Local, MapLocal, MapStack, Stack};
+        use Origin::{Local, Stack};
+        use Reason::{BadFrame, Flags, Invalid, Mismatch, Overflow, StackSize, Underflow};
         let stack = match reason {
-            Reason::BadFrame(position, frame) => return self.map_frame(*position, frame),
-            Reason::Mismatch(_, MapLocal { .. } | MapStack { .. }) | Reason::Flags(_) | Reason::StackSize(_) => {
-                self.frame.stack()
-            }
-            Reason::Mismatch(Local(..) | Stack(..), _)
-            | Reason::Invalid(Stack(..))
-            | Reason::Overflow
-            | Reason::Underflow => self.frame.stack_before_instruction(),
+            BadFrame(position, frame) => return self.map_frame(*position, frame),
+            Mismatch(Local(..) | Stack(..), _)
+            | Invalid(Stack(..))
+            | Flags(_)
+            | StackSize(_)
+            | Overflow
+            | Underflow => self.frame.stack_before_instruction(),
             _ => return Vec::new(),
         };
         self.frame_lines(self.bci.into(), self.frame.this_is_uninitialized, self.frame.locals(), stack)
@@ -218,8 +220,6 @@ impl Verifier<'_> {
         ]
     }
 }
-
-const MAX_LIST_LENGTH: usize = 1 << 17;
 
 fn join(parts: impl Iterator<Item = String>, separator: &str) -> String {
     parts.collect::<Vec<_>>().join(separator)

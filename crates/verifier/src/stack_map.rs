@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use vibe_classfile::{Constant, Reader, Truncated};
 
-use crate::method::{Position, Verifier};
+use crate::method::Verifier;
 use crate::report::Reason;
 use crate::types::Type;
 use crate::{Fault, Verified, VerifyError};
@@ -196,9 +196,7 @@ impl<'a> Verifier<'a> {
 
     fn read_type(&mut self, reader: &mut Reader) -> Verified<Type> {
         match read_item(reader).map_err(truncated)? {
-            Item::Simple(Type::Uninitialized(bci))
-                if !matches!(self.positions.get(usize::from(bci)), Some(Position::New(_))) =>
-            {
+            Item::Simple(Type::Uninitialized(bci)) if self.new_at(bci).is_none() => {
                 Err(self.malformed("StackMapTable format error: bad offset for Uninitialized"))
             }
             Item::Simple(simple) => Ok(simple),

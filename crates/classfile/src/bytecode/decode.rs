@@ -118,6 +118,41 @@ pub fn decode(code: &[u8], bci: u16) -> Result<(Instruction<'_>, u16), DecodeErr
     Ok((instruction, end(&reader)?))
 }
 
+/// The length of each opcode's instruction, or zero where the opcode does not tell.
+const LENGTHS: [u8; 256] = {
+    let mut lengths = [0; 256];
+    let mut opcode = 0;
+    while opcode <= 201 {
+        lengths[opcode] = match opcode {
+            170 | 171 | 196 => 0,
+            16 | 18 | 21..=25 | 54..=58 | 169 | 188 => 2,
+            17 | 19 | 20 | 132 | 153..=168 | 178..=184 | 187 | 189 | 192 | 193 | 198 | 199 => 3,
+            197 => 4,
+            185 | 186 | 200 | 201 => 5,
+            _ => 1,
+        };
+        opcode += 1;
+    }
+    lengths
+};
+
+/// Where the instruction after the one at `bci` starts. Faster than [`decode`], and blind to bad operands.
+#[inline]
+pub fn skip(code: &[u8], bci: u16) -> Option<u16> {
+    let opcode = *code.get(usize::from(bci))?;
+    match LENGTHS[usize::from(opcode)] {
+        0 => skip_irregular(code, bci, opcode).ok(),
+        length => bci.checked_add(length.into()).filter(|&next| usize::from(next) <= code.len()),
+    }
+}
+
+fn skip_irregular(code: &[u8], bci: u16, opcode: u8) -> Result<u16, DecodeError> {
+    match opcode {
+        170..=171 => read_switch(code, bci, opcode == 170).map(|(_, _, next)| next),
+        _ => decode(code, bci).map(|(_, next)| next),
+    }
+}
+
 /// Each instruction and where it starts. An error is the last item.
 #[inline]
 pub fn instructions(code: &[u8]) -> impl Iterator<Item = Result<(u16, Instruction<'_>), DecodeError>> + Clone {
@@ -143,6 +178,16 @@ fn target(code: &[u8], bci: u16, offset: i32) -> Result<u16, DecodeError> {
 }
 
 fn switch(code: &[u8], bci: u16, is_table: bool) -> Result<(Instruction<'_>, u16), DecodeError> {
+    let (mut switch, default, next) = read_switch(code, bci, is_table)?;
+    switch.default = target(code, bci, default)?;
+    for index in 0..switch.case_count() {
+        target(code, bci, switch.raw_case(index).1)?;
+    }
+    Ok((Instruction::Switch(switch), next))
+}
+
+/// A switch whose targets are unchecked, the offset of its default, and where it ends.
+fn read_switch(code: &[u8], bci: u16, is_table: bool) -> Result<(Switch<'_>, i32, u16), DecodeError> {
     let mut reader = Reader::new(code, (usize::from(bci) + 1).next_multiple_of(4));
     let (default, first) = (reader.u32()? as i32, reader.u32()? as i32);
     let word_count = if is_table {
@@ -151,9 +196,5 @@ fn switch(code: &[u8], bci: u16, is_table: bool) -> Result<(Instruction<'_>, u16
         usize::try_from(first).map(|pairs| 2 * pairs)
     };
     let (words, _) = reader.take(4 * word_count.map_err(|_| DecodeError::BadSwitch)?)?.as_chunks();
-    let switch = Switch { words, low: first, is_table, bci, default: target(code, bci, default)? };
-    for index in 0..switch.case_count() {
-        target(code, bci, switch.raw_case(index).1)?;
-    }
-    Ok((Instruction::Switch(switch), end(&reader)?))
+    Ok((Switch { words, low: first, is_table, bci, default: bci }, default, end(&reader)?))
 }

@@ -3,7 +3,7 @@
 mod decode;
 mod mnemonic;
 
-pub use decode::{DecodeError, decode, instructions};
+pub use decode::{DecodeError, decode, instructions, skip};
 pub use mnemonic::mnemonic;
 
 use crate::Kind;

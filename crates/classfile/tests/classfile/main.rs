@@ -1,0 +1,5 @@
+mod builder;
+mod format;
+mod instructions;
+mod reading;
+mod text;

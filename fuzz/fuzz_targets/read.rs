@@ -1,0 +1,8 @@
+//! The accessors of a class that has had no format checks.
+#![no_main]
+
+#[path = "../../crates/verifier/tests/verifier/exercise.rs"]
+#[expect(dead_code, reason = "the other target uses the rest")]
+mod exercise;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = exercise::read_everything(bytes));
