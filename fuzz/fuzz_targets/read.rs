@@ -5,4 +5,6 @@
 #[expect(dead_code, reason = "the other target uses the rest")]
 mod exercise;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = exercise::read_everything(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    exercise::read_everything(bytes);
+});

@@ -5,4 +5,6 @@
 #[expect(dead_code, reason = "the other target uses the rest")]
 mod exercise;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = exercise::check_and_verify(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    exercise::check_and_verify(bytes);
+});

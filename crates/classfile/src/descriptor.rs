@@ -85,18 +85,37 @@ fn next_parameter<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
     rest.split_off(..=last)
 }
 
+// The characters that some names may not hold, as bits.
+const PUNCTUATION: u8 = 1;
+const SLASH: u8 = 2;
+const ANGLE: u8 = 4;
+const RESERVED: [u8; 256] = {
+    let mut bits = [0; 256];
+    (bits[b'.' as usize], bits[b';' as usize], bits[b'[' as usize]) = (PUNCTUATION, PUNCTUATION, PUNCTUATION);
+    (bits[b'/' as usize], bits[b'<' as usize], bits[b'>' as usize]) = (SLASH, ANGLE, ANGLE);
+    bits
+};
+
+fn is_name_without(name: &[u8], forbidden: u8) -> bool {
+    !name.is_empty() && name.iter().fold(0, |found, &letter| found | RESERVED[usize::from(letter)]) & forbidden == 0
+}
+
 pub fn is_valid_field_name(name: &[u8]) -> bool {
-    !name.is_empty() && !name.iter().any(|letter| matches!(letter, b'.' | b';' | b'[' | b'/'))
+    is_name_without(name, PUNCTUATION | SLASH)
 }
 
 pub fn is_valid_method_name(name: &[u8]) -> bool {
-    let ordinary = || is_valid_field_name(name) && !name.iter().any(|letter| matches!(letter, b'<' | b'>'));
-    matches!(name, b"<init>" | b"<clinit>") || ordinary()
+    matches!(name, b"<init>" | b"<clinit>") || is_name_without(name, PUNCTUATION | SLASH | ANGLE)
 }
 
 /// Whether this names a class or interface in internal form; an array does not count.
 pub fn is_valid_class_name(name: &[u8]) -> bool {
-    name.split(|&letter| letter == b'/').all(is_valid_field_name)
+    // As if slashes stood around it, two in a row mean an empty part.
+    let (faults, last) = name
+        .iter()
+        .map(|&letter| RESERVED[usize::from(letter)])
+        .fold((0, SLASH), |(faults, previous), bits| (faults | (bits & (PUNCTUATION | (previous & SLASH))), bits));
+    faults == 0 && last != SLASH
 }
 
 pub fn is_valid_field_descriptor(descriptor: &[u8]) -> bool {

@@ -63,7 +63,7 @@ pub fn encoded_length(unit: u16) -> usize {
 
 /// Whether the bytes are well formed. Old compilers wrote longer encodings than needed: `allow_overlong`.
 pub fn is_valid(mut bytes: &[u8], allow_overlong: bool) -> bool {
-    if bytes.iter().fold(true, |plain, &byte| plain & (byte as i8 > 0)) {
+    if is_plain(bytes) {
         return true;
     }
     while let Some((unit, length)) = first_unit(bytes) {
@@ -73,4 +73,13 @@ pub fn is_valid(mut bytes: &[u8], allow_overlong: bool) -> bool {
         bytes = &bytes[length..];
     }
     bytes.is_empty()
+}
+
+/// Whether every byte is from 1 to 127, as in nearly all names. Looks at eight at a time.
+#[inline]
+fn is_plain(bytes: &[u8]) -> bool {
+    const ONES: u64 = u64::from_ne_bytes([1; 8]);
+    let Some(last) = bytes.last_chunk() else { return bytes.iter().all(|&byte| byte as i8 > 0) };
+    let words = bytes.as_chunks().0.iter().chain([last]).map(|&word| u64::from_ne_bytes(word));
+    words.fold(0, |high_bits, word| high_bits | word | word.wrapping_sub(ONES)) & (ONES << 7) == 0
 }

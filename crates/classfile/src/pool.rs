@@ -106,7 +106,8 @@ impl RomClass {
         self.constants.len() as u16
     }
 
-    #[inline]
+    // Most callers want one kind of constant, and then the rest of this folds away.
+    #[inline(always)]
     pub fn constant(&self, index: u16) -> Constant<'_> {
         let word = |offset| u32_at(&self.bytes, self.constant_offset(index) + offset);
         let long = || u64::from(word(1)) << 32 | u64::from(word(5));
@@ -147,7 +148,7 @@ impl RomClass {
     }
 
     /// The reference at an index that is known to hold a field or method.
-    #[inline]
+    #[inline(always)]
     pub fn member_ref(&self, index: u16) -> MemberRef<'_> {
         let class_index = self.first_operand(index);
         let (name, descriptor) = self.name_and_type(self.second_operand(index));

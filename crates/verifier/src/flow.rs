@@ -95,7 +95,7 @@ impl Verifier<'_> {
     }
 
     /// Checks the current locals against every handler that covers this instruction.
-    #[inline]
+    #[inline(always)]
     pub fn check_handlers(&mut self) -> Verified {
         let Handlers { waiting, active, checked_version, .. } = &self.handlers;
         let has_started = waiting.last().is_some_and(|handler| handler.start <= self.bci);

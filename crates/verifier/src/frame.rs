@@ -119,7 +119,7 @@ impl Frame {
 }
 
 impl Verifier<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn push_slot(&mut self, slot: Type) -> Verified {
         if self.frame.depth >= self.code.max_stack.into() {
             return Err(self.fault("Operand stack overflow", Reason::Overflow));
@@ -129,14 +129,14 @@ impl Verifier<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, value: impl Into<Type>) -> Verified {
         let value = value.into();
         self.push_slot(value)?;
         value.high_half().map_or(Ok(()), |high| self.push_slot(high))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pop_any(&mut self) -> Verified<Type> {
         let Some(&top) = self.frame.stack().last() else {
             return Err(self.fault("Operand stack underflow", Reason::Underflow));
@@ -146,7 +146,7 @@ impl Verifier<'_> {
     }
 
     /// Pops one entry that can stand in for `wanted`, and returns what it really is.
-    #[inline]
+    #[inline(always)]
     pub fn pop_slot(&mut self, wanted: Type) -> Verified<Type> {
         let found = self.pop_any()?;
         if found == wanted || self.is_assignable(found, wanted)? {
@@ -155,7 +155,7 @@ impl Verifier<'_> {
         Err(self.fault(BAD_OPERAND, Reason::Mismatch(self.frame.popped(), Origin::Implicit(wanted))))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pop(&mut self, wanted: impl Into<Type>) -> Verified<Type> {
         let wanted = wanted.into();
         let high = wanted.high_half().map_or(Ok(wanted), |high| self.pop_slot(high));
@@ -163,7 +163,7 @@ impl Verifier<'_> {
         self.pop_slot(wanted).and_then(|found| high.map(|_| found))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pop_kind(&mut self, kind: Kind) -> Verified<Type> {
         if kind == Kind::Reference { self.pop_reference() } else { self.pop(Type::primitive(kind)) }
     }

@@ -10,6 +10,7 @@ use crate::types::{Reference, Type};
 
 impl<'a> Verifier<'a> {
     /// The field at `index`, and the type of its value.
+    #[inline(always)]
     fn field(&mut self, index: u16) -> Verified<(MemberRef<'a>, Type)> {
         let Constant::Field(field) = self.class.constant(index) else { return Err(self.bad_constant(index)) };
         Ok((field, self.types.signature(self.class.descriptor_index(index)).result.unwrap_or(Type::Top)))

@@ -26,6 +26,7 @@ pub enum Type {
 
 /// A class, interface or array.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(Rust, packed(2))] // So that a `Type` fits in a register.
 pub struct Reference {
     /// A primitive [`Kind`], or from [`Reference::FIRST`] on, a class that [`Types`] has numbered.
     element: u32,

@@ -13,6 +13,18 @@ fn every_unit_survives_encoding() {
 }
 
 #[test]
+fn a_bad_byte_is_found_anywhere() {
+    for (length, bad) in (1..26).flat_map(|length| [0, 0x80, 0xff].map(|bad| (length, bad))) {
+        for position in 0..length {
+            let mut text = vec![1; length];
+            assert!(mutf8::is_valid(&text, false));
+            text[position] = bad;
+            assert!(!mutf8::is_valid(&text, true), "{text:?}");
+        }
+    }
+}
+
+#[test]
 fn descriptors_come_apart() {
     let method = b"([[JLa)b;D)Lc);";
     assert!(descriptor::parameters(method).map(descriptor::java_name).eq(["long[][]", "a)b", "double"]));
@@ -21,7 +33,7 @@ fn descriptors_come_apart() {
     let results = [&method[..], b"()V", b"()[I", b"(I)J"].map(descriptor::return_kind);
     assert_eq!(results, [Some(Kind::Reference), None, Some(Kind::Reference), Some(Kind::Long)]);
     assert!(descriptor::is_valid_method_descriptor(method));
-    for invalid in ["", "(", "()", "(V)V", "()VV", "(L;)V", "(La.b;)V", "([)V"] {
+    for invalid in ["", "(", "()", "(V)V", "()VV", "(L;)V", "(La.b;)V", "(L/a;)V", "(La/;)V", "([)V"] {
         assert!(!descriptor::is_valid_method_descriptor(invalid.as_bytes()), "{invalid}");
     }
 }
