@@ -1,0 +1,258 @@
+//! Signals: passing them to a thread, reporting crashes, and putting every disposition back afterwards.
+
+use std::ffi::{c_int, c_void};
+use std::io;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+
+use libc::{SIG_DFL, SIG_IGN, siginfo_t};
+use parking_lot::Mutex;
+
+use crate::{Parker, checked};
+
+/// Dispositions that are not the address of a handler, with the values that `jdk.internal.misc.Signal` gives them.
+pub const DEFAULT: usize = SIG_DFL;
+pub const IGNORED: usize = SIG_IGN;
+pub const CAUGHT: usize = 2;
+
+const SIGNAL_LIMIT: usize = 65;
+const CRASH_SIGNALS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
+
+type Handler = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
+
+/// A handler is passed no context, and dispositions belong to the whole process, so this has to be static.
+static SHARED: Shared = Shared {
+    pending: [const { AtomicU32::new(0) }; _],
+    arrival: Parker::new(),
+    chained: [const { AtomicUsize::new(DEFAULT) }; _],
+    report: AtomicUsize::new(0),
+    crashed_thread: AtomicUsize::new(0),
+};
+
+struct Shared {
+    pending: [AtomicU32; SIGNAL_LIMIT],
+    arrival: Parker,
+    /// The host's handlers for the signals that we handle only if it does not.
+    chained: [AtomicUsize; SIGNAL_LIMIT],
+    report: AtomicUsize,
+    crashed_thread: AtomicUsize,
+}
+
+/// Where a fatal signal struck.
+#[derive(Clone, Copy, Debug)]
+pub struct Crash {
+    pub signal: i32,
+    pub fault_address: usize,
+    pub pc: usize,
+    pub frame_pointer: usize,
+    pub stack_pointer: usize,
+}
+
+/// The dispositions that a VM has changed; dropping it restores them. A process should have one at a time.
+#[derive(Default)]
+pub struct Signals {
+    originals: Mutex<Vec<(c_int, libc::sigaction)>>,
+    closed: AtomicBool,
+}
+
+impl Signals {
+    pub fn new() -> Signals {
+        Signals::default()
+    }
+
+    /// Makes a write to a closed pipe, or past the file size limit, fail instead of ending the process.
+    /// It takes a handler, as child processes would inherit "ignored".
+    pub fn ignore_broken_pipes(&self) {
+        for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
+            if self.disposition(signal) == DEFAULT {
+                self.install(signal, do_nothing as Handler as usize).expect("these signals can be caught");
+            }
+        }
+    }
+
+    /// Calls `report` and aborts on a fatal signal, unless the host already has a handler for it.
+    pub fn on_crash(&self, report: fn(&Crash)) {
+        SHARED.report.store(report as usize, SeqCst);
+        let handler = crashed as Handler as usize;
+        for signal in CRASH_SIGNALS.into_iter().filter(|&signal| self.disposition(signal) != handler) {
+            SHARED.chained[signal as usize].store(self.disposition(signal), SeqCst);
+            self.install(signal, handler).expect("these signals can be caught");
+        }
+    }
+
+    /// Hands each delivery of `signal` to [`Signals::wait`]. Returns the previous disposition.
+    pub fn catch(&self, signal: i32) -> io::Result<usize> {
+        self.install(signal, count as Handler as usize)
+    }
+
+    /// Returns the previous disposition.
+    ///
+    /// # Safety
+    /// `handler` is [`DEFAULT`], [`IGNORED`], [`CAUGHT`] or the address of a signal handler.
+    pub unsafe fn set_disposition(&self, signal: i32, handler: usize) -> io::Result<usize> {
+        if handler == CAUGHT { self.catch(signal) } else { self.install(signal, handler) }
+    }
+
+    /// [`DEFAULT`] (also for a number that is no signal), [`IGNORED`], [`CAUGHT`] or the address of a handler.
+    pub fn disposition(&self, signal: i32) -> usize {
+        exchange(signal, None).map_or(DEFAULT, |action| disposition_of(&action))
+    }
+
+    /// Waits for a caught signal; `None` after [`Signals::close`]. One thread at a time may wait.
+    pub fn wait(&self) -> Option<i32> {
+        while !self.closed.load(SeqCst) {
+            let take_one = |count: &AtomicU32| count.load(SeqCst) > 0 && count.fetch_sub(1, SeqCst) > 0;
+            if let Some(signal) = SHARED.pending.iter().position(take_one) {
+                return Some(signal as i32);
+            }
+            SHARED.arrival.park();
+        }
+        None
+    }
+
+    pub fn close(&self) {
+        self.closed.store(true, SeqCst);
+        SHARED.arrival.unpark();
+    }
+
+    fn install(&self, signal: c_int, handler: usize) -> io::Result<usize> {
+        // SAFETY: all zeroes are a valid `sigaction`, with an empty mask.
+        let mut action: libc::sigaction = unsafe { std::mem::zeroed() };
+        action.sa_sigaction = handler;
+        action.sa_flags = libc::SA_RESTART | libc::SA_SIGINFO | libc::SA_ONSTACK;
+        let mut originals = self.originals.lock();
+        let previous = exchange(signal, Some(&action))?;
+        if originals.iter().all(|&(changed, _)| changed != signal) {
+            originals.push((signal, previous));
+        }
+        Ok(disposition_of(&previous))
+    }
+}
+
+impl Drop for Signals {
+    fn drop(&mut self) {
+        for (signal, original) in self.originals.get_mut() {
+            exchange(*signal, Some(original)).expect("it was set before");
+            SHARED.pending[*signal as usize].store(0, SeqCst);
+        }
+    }
+}
+
+/// The number of a signal, named with or without `SIG`.
+pub fn number_of(name: &str) -> Option<i32> {
+    // In the order of their numbers, which are the same on x86-64 and AArch64.
+    const NAMES: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT \
+                         STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
+    match name.strip_prefix("SIG").unwrap_or(name) {
+        "IOT" => Some(libc::SIGABRT),
+        "CLD" => Some(libc::SIGCHLD),
+        "POLL" => Some(libc::SIGIO),
+        name => NAMES.split(' ').position(|known| known == name).map(|index| index as i32 + 1),
+    }
+}
+
+/// Sends `signal` to the calling thread.
+pub fn raise(signal: i32) -> io::Result<()> {
+    // SAFETY: `raise` has no preconditions.
+    checked(unsafe { libc::raise(signal) }).map(drop)
+}
+
+fn exchange(signal: c_int, action: Option<&libc::sigaction>) -> io::Result<libc::sigaction> {
+    // SAFETY: all zeroes are a valid `sigaction`, and this module passes only real handlers.
+    unsafe {
+        let mut previous = std::mem::zeroed();
+        checked(libc::sigaction(signal, action.map_or(std::ptr::null(), std::ptr::from_ref), &mut previous))?;
+        Ok(previous)
+    }
+}
+
+fn disposition_of(action: &libc::sigaction) -> usize {
+    if action.sa_sigaction == count as Handler as usize { CAUGHT } else { action.sa_sigaction }
+}
+
+extern "C" fn do_nothing(_: c_int, _: *mut siginfo_t, _: *mut c_void) {}
+
+extern "C" fn count(signal: c_int, _: *mut siginfo_t, _: *mut c_void) {
+    SHARED.pending[signal as usize].fetch_add(1, SeqCst);
+    SHARED.arrival.unpark();
+}
+
+extern "C" fn crashed(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
+    let chained = SHARED.chained[signal as usize].load(SeqCst);
+    if chained != DEFAULT && chained != IGNORED {
+        // SAFETY: it was installed as a handler. One that takes only the number ignores the other registers.
+        return unsafe { std::mem::transmute::<usize, Handler>(chained)(signal, info, context) };
+    }
+    // SAFETY: the kernel passes valid `info` and `context`, and `on_crash` stored the report before installing this.
+    unsafe {
+        let this_thread = libc::pthread_self() as usize;
+        match SHARED.crashed_thread.compare_exchange(0, this_thread, SeqCst, SeqCst) {
+            Ok(_) => {
+                let [pc, frame_pointer, stack_pointer] = registers(&(*context.cast::<libc::ucontext_t>()).uc_mcontext);
+                let fault_address = (*info).si_addr() as usize;
+                let report = std::mem::transmute::<usize, fn(&Crash)>(SHARED.report.load(SeqCst));
+                report(&Crash { signal, fault_address, pc, frame_pointer, stack_pointer });
+            }
+            // Let the thread that crashed first finish its report.
+            Err(first) if first != this_thread => _ = libc::sleep(10),
+            Err(_) => {}
+        }
+        libc::abort();
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+fn registers(context: &libc::mcontext_t) -> [usize; 3] {
+    [libc::REG_RIP, libc::REG_RBP, libc::REG_RSP].map(|register| context.gregs[register as usize] as usize)
+}
+
+#[cfg(target_arch = "aarch64")]
+fn registers(context: &libc::mcontext_t) -> [usize; 3] {
+    [context.pc, context.regs[29], context.sp].map(|value| value as usize)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn caught_signals_are_counted_and_dispositions_restored() {
+        let signal = number_of("USR1").unwrap();
+        let signals = Signals::new();
+        assert_eq!(signals.catch(signal).unwrap(), DEFAULT);
+        assert_eq!(signals.disposition(signal), CAUGHT);
+        assert!(signals.catch(libc::SIGKILL).is_err());
+        raise(signal).unwrap();
+        raise(signal).unwrap();
+        assert_eq!([signals.wait(), signals.wait()], [Some(libc::SIGUSR1); 2]);
+        signals.close();
+        assert_eq!(signals.wait(), None);
+        drop(signals);
+        assert_eq!(Signals::new().disposition(signal), DEFAULT);
+    }
+
+    #[test]
+    fn names_have_the_systems_numbers() {
+        let numbers = ["SIGTERM", "WINCH", "SYS", "NONE"].map(number_of);
+        assert_eq!(numbers, [Some(libc::SIGTERM), Some(libc::SIGWINCH), Some(libc::SIGSYS), None]);
+    }
+
+    #[test]
+    fn a_crash_is_reported() {
+        // SAFETY: the child takes no lock that another thread may have held, and never returns.
+        let status = unsafe {
+            let child = libc::fork();
+            if child == 0 {
+                let signals = Signals::new();
+                signals.set_disposition(libc::SIGSEGV, DEFAULT).unwrap();
+                signals.on_crash(|crash| libc::_exit(crash.fault_address as i32));
+                std::hint::black_box(42 as *mut u8).write_volatile(1);
+                libc::_exit(0);
+            }
+            let mut status = 0;
+            libc::waitpid(child, &mut status, 0);
+            status
+        };
+        assert_eq!(libc::WEXITSTATUS(status), 42);
+    }
+}
