@@ -7,6 +7,7 @@ mod limits;
 mod memory;
 mod parker;
 pub mod signals;
+mod system;
 mod thread;
 
 use std::io;
@@ -18,7 +19,8 @@ pub use limits::{available_memory, is_containerized, processor_count};
 pub use memory::{Reservation, address_space_limit, page_size};
 pub use parker::Parker;
 pub use signals::{Crash, Signals};
-pub use thread::{current_stack, monotonic_nanos, set_thread_name, spawn_thread};
+pub use system::{calendar_time, host_name, is_privileged, monotonic_nanos};
+pub use thread::{current_stack, set_thread_name, spawn_thread, thread_id};
 
 /// The result of a C function that returns -1 and sets `errno` when it fails.
 fn checked(result: libc::c_int) -> io::Result<libc::c_int> {

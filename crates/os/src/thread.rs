@@ -1,4 +1,4 @@
-//! Native threads: their stacks, names, processors and clock.
+//! Native threads: their stacks, names and processors.
 
 use std::ffi::c_void;
 use std::io;
@@ -45,13 +45,13 @@ pub fn spawn_thread(stack_bytes: usize, body: Body) -> io::Result<()> {
 /// The addresses that the calling thread's stack may use, without its guard.
 pub fn current_stack() -> Range<usize> {
     let (mut attributes, mut low, mut bytes) = (MaybeUninit::uninit(), std::ptr::null_mut(), 0);
-    // SAFETY: the attributes are used only if they were initialised; the ids are plain queries.
+    // SAFETY: the attributes are used only if they were initialised.
     let is_first_thread = unsafe {
         if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
             libc::pthread_attr_getstack(attributes.as_ptr(), &mut low, &mut bytes);
             libc::pthread_attr_destroy(attributes.as_mut_ptr());
         }
-        libc::syscall(libc::SYS_gettid) == libc::getpid().into()
+        thread_id() == std::process::id()
     };
     let stack = low as usize..low as usize + bytes;
     if !is_first_thread {
@@ -75,11 +75,10 @@ pub fn set_thread_name(name: &str) {
     unsafe { libc::prctl(libc::PR_SET_NAME, buffer.as_ptr()) };
 }
 
-pub fn monotonic_nanos() -> i64 {
-    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `now` is writable.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
-    now.tv_sec * 1_000_000_000 + now.tv_nsec
+/// The kernel's number for the calling thread.
+pub fn thread_id() -> u32 {
+    // SAFETY: the call takes no arguments.
+    unsafe { libc::syscall(libc::SYS_gettid) as u32 }
 }
 
 /// A set of processors, with room for as many as Linux supports.

@@ -1,0 +1,150 @@
+//! The VM's options: whatever command line HotSpot 25 accepts, turned into what the VM should do.
+//!
+//! `sources` gathers the arguments, `arguments` reads each, mostly into the `flags` of one table, and
+//! `ergonomics` fills in what was left open.
+#![forbid(unsafe_code)]
+
+mod arguments;
+mod assertions;
+mod ergonomics;
+mod flags;
+mod log;
+mod log_syntax;
+mod sources;
+mod table;
+
+use std::ffi::OsString;
+use std::fmt;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+pub use assertions::{AssertionRule, Assertions};
+pub use flags::{Flags, Origin};
+pub use log::{Logs, Topic};
+pub use table::Value;
+
+use crate::arguments::Parser;
+
+#[derive(Debug, Default)]
+pub struct Options {
+    /// Lines for standard error: "Picked up" notes and warnings.
+    pub messages: Vec<String>,
+    /// Lines for standard output, which options such as `-XX:+PrintVMOptions` ask for.
+    pub output: Vec<String>,
+    /// An option such as `-Xlog:help` wants the process to end with status 0 once `output` is printed.
+    pub exit_after_output: bool,
+    /// Every `-D`, and what other options imply, without the VM's own defaults. Keys are unique.
+    pub properties: Vec<(Vec<u8>, Vec<u8>)>,
+    /// What `RuntimeMXBean.getInputArguments` returns.
+    pub input_arguments: Vec<Vec<u8>>,
+    pub flags: Flags,
+    /// Where `-Xlog` and `-verbose` send their lines.
+    pub logs: Logs,
+
+    pub min_heap: usize,
+    pub max_heap: usize,
+    pub thread_stack: usize,
+    pub processors: usize,
+    pub use_container_support: bool,
+
+    pub assertions: Assertions,
+    pub boot_append: Vec<PathBuf>,
+    pub patch_modules: Vec<(String, Vec<PathBuf>)>,
+    pub enable_preview: bool,
+    pub verify_local: bool,
+    pub verify_remote: bool,
+    pub finalization: bool,
+    pub reduce_signals: bool,
+    /// The options that name agents, as given.
+    pub agents: Vec<String>,
+    pub dump_archive: bool,
+
+    /// Whether `logs` has any output for the topic.
+    pub verbose_class: bool,
+    pub verbose_gc: bool,
+    pub verbose_jni: bool,
+    pub check_jni: bool,
+    pub print_compilation: bool,
+    pub print_assembly: bool,
+    pub print_flags_final: bool,
+    pub gc_stress_interval: Option<NonZeroU32>,
+    pub verify_heap: bool,
+
+    pub disable_explicit_gc: bool,
+    pub exit_on_out_of_memory: bool,
+    pub crash_on_out_of_memory: bool,
+    pub heap_dump_on_out_of_memory: bool,
+    /// Shell commands, separated by semicolons or line ends.
+    pub on_out_of_memory: Option<String>,
+    pub helpful_null_messages: bool,
+    pub show_hidden_frames: bool,
+    /// `usize::MAX` if there is no limit.
+    pub max_stack_trace_depth: usize,
+    pub stack_trace_in_throwable: bool,
+}
+
+/// Displays as all that should be printed: the messages so far, then the cause.
+#[derive(Debug)]
+pub struct OptionError {
+    pub messages: Vec<String>,
+    pub cause: String,
+}
+
+impl fmt::Display for OptionError {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.messages.iter().try_for_each(|message| writeln!(formatter, "{message}"))?;
+        formatter.write_str(&self.cause)
+    }
+}
+
+impl std::error::Error for OptionError {}
+
+/// The error is the text to print.
+type Parsed<T = ()> = Result<T, String>;
+
+impl Options {
+    /// Reads the arguments of `JNI_CreateJavaVM`, with the environment variables and files that add to them.
+    pub fn parse(arguments: &[&[u8]], ignore_unrecognized: bool) -> Result<Options, OptionError> {
+        let variable = |name: &str| std::env::var_os(name).filter(|_| !vibe_os::is_privileged());
+        Self::parse_with(arguments, ignore_unrecognized, &variable)
+    }
+
+    /// Like [`Options::parse`], in another environment than the process's.
+    pub fn parse_with(
+        arguments: &[&[u8]],
+        ignore_unrecognized: bool,
+        variable: &dyn Fn(&str) -> Option<OsString>,
+    ) -> Result<Options, OptionError> {
+        let mut parser = Parser::new();
+        match parser.parse(arguments, ignore_unrecognized, variable) {
+            Ok(()) => Ok(parser.options),
+            Err(cause) => Err(OptionError { messages: parser.options.messages, cause }),
+        }
+    }
+
+    /// What `-XX:+PrintFlagsFinal` prints.
+    pub fn flags_listing(&self) -> String {
+        self.flags.listing()
+    }
+
+    /// Adds a warning, once, in the form that tools know to skip.
+    fn warn(&mut self, warning: impl fmt::Display) {
+        let line = format!("VibeJVM 64-Bit Server VM warning: {warning}");
+        if self.flags.is_on("PrintWarnings") && !self.messages.contains(&line) {
+            self.messages.push(line);
+        }
+    }
+}
+
+fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
+    String::from_utf8_lossy(bytes)
+}
+
+fn path(bytes: &[u8]) -> PathBuf {
+    <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into()
+}
+
+/// For options that are well formed, but cannot be obeyed.
+fn initialization_error(cause: &str) -> String {
+    format!("Error occurred during initialization of VM\n{cause}")
+}
