@@ -10,8 +10,7 @@ use crate::allocate::has_room;
 use crate::references::References;
 use crate::regions::Regions;
 use crate::space::Space;
-use crate::verify::{self, Coverage};
-use crate::{Heap, Report, Request, Roots, Scope, State, Visitor, full, young};
+use crate::{Heap, Report, Request, Roots, Scope, State, Visitor, full, verify, young};
 
 /// Under stress, freed regions lie poisoned for up to so many collections, for stale references to trip over.
 const QUARANTINE: u64 = 16;
@@ -23,6 +22,7 @@ pub struct Collection<'a> {
     pub pins: &'a [Ref],
     pub references: &'a References,
     pub soft_cutoff: i64,
+    pub is_last_resort: bool,
     pub poison: bool,
 }
 
@@ -41,19 +41,17 @@ impl Heap {
         regions.seal(regions.old);
         let used_before = regions.used_bytes();
         let stressed = self.options.stress_interval.is_some();
-        let soft_cutoff = match request {
-            Request::LastResort { .. } => i64::MAX,
-            _ => self.references.soft_cutoff(policy.free_bytes()),
-        };
+        let is_last_resort = matches!(request, Request::LastResort { .. });
+        let soft_cutoff = if is_last_resort { i64::MAX } else { self.references.soft_cutoff(policy.free_bytes()) };
         let (space, references, poison) = (self.space, &self.references, self.options.verify);
-        let mut collection = Collection { space, regions, pins: &pins, references, soft_cutoff, poison };
+        let mut collection =
+            Collection { space, regions, pins: &pins, references, soft_cutoff, is_last_resort, poison };
 
         let is_young = matches!(request, Request::ForAllocation { .. }) && !policy.wants_full(collection.regions);
         let mut scope = if is_young { Scope::Young } else { Scope::Full };
-        let turn = policy.collections as usize;
-        let coverage = |scope| if stressed && scope == Scope::Young { Coverage::Sample(turn) } else { Coverage::All };
+        let turn = stressed.then_some(policy.collections as usize);
         if self.options.verify {
-            verify::check(&collection, classes, roots, coverage(scope), "before");
+            verify::check(&collection, classes, roots, scope, turn, "before");
         }
         if let (Scope::Young, Request::ForAllocation { words, old }) = (scope, request) {
             let outcome = young::collect(&mut collection, policy.tenuring(), roots);
@@ -68,7 +66,7 @@ impl Heap {
             policy.after_full(collection.regions, started);
         }
         if self.options.verify {
-            verify::check(&collection, classes, roots, coverage(scope), "after");
+            verify::check(&collection, classes, roots, scope, turn, "after");
         }
 
         if !stressed || policy.collections.is_multiple_of(QUARANTINE) {

@@ -1,4 +1,4 @@
-//! The full collection: marks, plans, then slides all small objects down through the regions that they are in.
+//! The full collection: marks, plans, then slides small objects down through the regions that they are in.
 //! It needs no spare heap, and leaves every object old.
 
 use std::ops::Range;
@@ -19,6 +19,8 @@ use crate::{Roots, Scope, Visitor, verify};
 
 /// How many objects are on their way into the cache while one is scanned.
 const PREFETCH_DISTANCE: usize = 8;
+/// While there is room to spare, a region with this many live words is not worth compacting.
+const DENSE_WORDS: usize = REGION_WORDS - REGION_WORDS / 16;
 
 /// Returns the classes that died.
 pub fn collect(collection: &mut Collection, classes: &mut Classes, roots: &mut impl Roots) -> Vec<ClassId> {
@@ -30,9 +32,8 @@ pub fn collect(collection: &mut Collection, classes: &mut Classes, roots: &mut i
     let spans = |wanted: fn(Role) -> bool| -> Vec<_> {
         regions.having(wanted).into_iter().map(|region| regions.objects_in(region)).collect()
     };
-    let movable = spans(is_movable);
-    let pinned = spans(|role| role == Role::Pinned);
-    let large = spans(Role::is_large);
+    let (small, large) = (spans(|role| is_movable(role) || role == Role::Pinned), spans(Role::is_large));
+    let is_tight = collection.is_last_resort || regions.occupied_bytes() > regions.max_bytes() / 2;
 
     let mut marker = Marker {
         space,
@@ -49,6 +50,11 @@ pub fn collect(collection: &mut Collection, classes: &mut Classes, roots: &mut i
     references::process(space, &mut marker, references);
 
     let mut compactor = Compactor { space, marks: marker.marks };
+    if !is_tight {
+        small.iter().for_each(|span| compactor.pin_if_dense(span));
+    }
+    let (movable, pinned): (Vec<_>, Vec<_>) =
+        small.into_iter().partition(|span| is_movable(space.role_at(object_at(span.start))));
     let filled = compactor.plan(&movable);
     let dead_classes = compactor.update_classes(classes);
     references.replace_pending(compactor.forward(references.pending()));
@@ -71,7 +77,7 @@ pub fn collect(collection: &mut Collection, classes: &mut Classes, roots: &mut i
     regions.old = filled.last().copied().unwrap_or_default();
     movable[..filled.len()].iter().chain(&pinned).for_each(|span| make_old(regions, span, Role::Old));
     large.iter().for_each(|span| make_old(regions, span, Role::OldLarge));
-    if regions.occupied_bytes() > regions.max_bytes() / 2 {
+    if is_tight {
         large.iter().for_each(|span| regions.trim(span.start / REGION_WORDS));
     }
     dead_classes
@@ -198,6 +204,13 @@ struct Compactor<'a> {
 }
 
 impl Compactor<'_> {
+    /// What does not move needs no copy, and references to it no counting.
+    fn pin_if_dense(&self, span: &Range<usize>) {
+        if self.marks.live_words(span.clone()) >= DENSE_WORDS {
+            self.space.set_role(span.start / REGION_WORDS, Role::Pinned);
+        }
+    }
+
     /// Returns how the first of the regions will be filled. No object moves up, as it would fit where it is.
     fn plan(&mut self, movable: &[Range<usize>]) -> Vec<Bump> {
         let mut filled: Vec<Bump> = Vec::new();
@@ -238,7 +251,12 @@ impl Compactor<'_> {
     #[inline(always)]
     fn update_fields(&self, object: Ref) -> usize {
         let (space, object) = (self.space, self.space.object(object));
-        object.visit(&mut |slot| space.write(slot, self.forward(space.read(slot))));
+        object.visit(&mut |slot| {
+            let target = space.read(slot);
+            if is_movable(space.role_at(target)) {
+                space.write(slot, self.marks.destination(target));
+            }
+        });
         object.words()
     }
 

@@ -117,6 +117,7 @@ impl Space {
     }
 
     /// Covers a gap in an old region with an object that nothing refers to, so that the region can be walked.
+    #[inline]
     pub fn plug(self, gap: Range<usize>) {
         let filler = object_at(gap.start);
         match gap.len() {

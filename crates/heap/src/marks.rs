@@ -114,6 +114,11 @@ impl MarkTable<'_> {
         None
     }
 
+    pub fn live_words(&self, words: Range<usize>) -> usize {
+        let blocks = &self.0[words.start / BLOCK_WORDS..words.end.div_ceil(BLOCK_WORDS)];
+        blocks.iter().map(|block| block.live.count_ones() as usize).sum()
+    }
+
     /// Decides where the live objects in `words` go. `place` finds room for a group of them, given its size.
     pub fn plan(&mut self, words: Range<usize>, mut place: impl FnMut(usize) -> usize) {
         let blocks = &mut self.0[words.start / BLOCK_WORDS..words.end.div_ceil(BLOCK_WORDS)];

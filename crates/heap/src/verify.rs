@@ -18,13 +18,6 @@ use crate::{Roots, Scope, Visitor, cards};
 const POISON: u8 = 0xdb;
 const SAMPLED_REGIONS: usize = 2;
 
-#[derive(Clone, Copy)]
-pub enum Coverage {
-    All,
-    /// The roots, the young generation, and the few old regions whose turn it is.
-    Sample(usize),
-}
-
 /// Poisons a region in which nothing is kept; else zeroes around what is, so that it can still be walked.
 pub fn erase_all_but(regions: &Regions, region: usize, kept: &[Ref]) {
     let (space, mut rest) = (regions.space(), regions.objects_in(region));
@@ -35,12 +28,20 @@ pub fn erase_all_but(regions: &Regions, region: usize, kept: &[Ref]) {
     space.fill(rest, if kept.is_empty() { POISON } else { 0 });
 }
 
-pub fn check(collection: &Collection, classes: &Classes, roots: &mut impl Roots, coverage: Coverage, when: &str) {
+/// With a `turn`, a young collection's check covers only the few old regions whose turn it is.
+pub fn check(
+    collection: &Collection,
+    classes: &Classes,
+    roots: &mut impl Roots,
+    scope: Scope,
+    turn: Option<usize>,
+    when: &str,
+) {
     let (space, regions) = (collection.space, &*collection.regions);
     let mut checker = Checker { space, regions, starts: vec![None; regions.all().len()], roots_seen: 0, when };
     let young = regions.having(Role::is_young);
     let mut old = regions.having(|role| matches!(role, Role::Old | Role::OldLarge));
-    if let Coverage::Sample(turn) = coverage
+    if let (Scope::Young, Some(turn)) = (scope, turn)
         && let Some(first) = (turn * SAMPLED_REGIONS).checked_rem(old.len())
     {
         old.rotate_left(first);
@@ -52,7 +53,6 @@ pub fn check(collection: &Collection, classes: &Classes, roots: &mut impl Roots,
         checker.starts[region] = Some(starts);
     }
 
-    let scope = if matches!(coverage, Coverage::All) { Scope::Full } else { Scope::Young };
     roots.strong(scope, &mut checker);
     roots.weak(scope, &mut checker);
     checker.target(collection.references.pending(), format_args!("the pending list"));

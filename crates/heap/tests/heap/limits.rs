@@ -88,3 +88,15 @@ fn threads_get_separate_memory() {
     all.sort();
     assert!(all.len() > 10_000 && all.windows(2).all(|pair| pair[0] + 5 <= pair[1]));
 }
+
+#[test]
+fn a_dense_region_stays_put_until_room_is_short() {
+    let mut machine = Machine::new(16 * MEGABYTE);
+    (0..100_000).for_each(|_| _ = machine.hold_new(machine.pair));
+    machine.collect(Request::Full);
+    (0..100_000).step_by(50).for_each(|root| machine.set(root, Ref::NULL));
+    let before = machine.get(1);
+    machine.collect(Request::Full);
+    assert_eq!(machine.get(1), before);
+    assert_eq!(machine.collect(LAST_RESORT).used_after, 98_000 * 16);
+}
