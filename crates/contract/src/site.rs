@@ -46,7 +46,7 @@ impl Site {
 pub enum DirectCall {
     Static,
     Special,
-    /// An `invokevirtual` of a private or final method that the calling class itself declares.
+    /// An `invokevirtual` of a method that the calling class itself declares, and that cannot be overridden.
     Final,
 }
 

@@ -91,6 +91,8 @@ pub struct Stubs {
     pub trap: usize,
     /// Looks a class up in a [`ClassMap`](crate::class::ClassMap), by a convention of the compiler's own.
     pub find_class_entry: usize,
+    /// Likewise for the map of a [`SelectorRecord`](crate::method::SelectorRecord), after its sole target.
+    pub find_method: usize,
     /// The first `entry` of every method.
     pub compile_then_enter: usize,
     /// An [`EnterJava`].

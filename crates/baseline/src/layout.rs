@@ -1,0 +1,126 @@
+//! Where things are: in frames, in the thread, in objects, and among the arguments of a call.
+
+use vibe_classfile::Kind;
+use vibe_contract::frame;
+use vibe_contract::object::WORD_SHIFT;
+use vibe_contract::thread::FLOATING_ARGUMENTS;
+use vibe_masm::{Address, MacroAssembler, Reg};
+
+pub const SLOT_BYTES: i32 = 8;
+const STACK_ALIGNMENT: u32 = 16;
+
+/// The address of a field of the running thread's record.
+macro_rules! in_thread {
+    ($($field:ident).+) => {
+        vibe_masm::Address::at(M::THREAD, std::mem::offset_of!(vibe_contract::thread::ThreadRecord, $($field).+) as i32)
+    };
+}
+
+/// The address of a field of the record that a register points to.
+macro_rules! in_record {
+    ($register:expr, $record:ty, $field:ident) => {
+        vibe_masm::Address::at($register, std::mem::offset_of!($record, $field) as i32)
+    };
+}
+
+pub(crate) use {in_record, in_thread};
+
+pub fn in_frame<M: MacroAssembler>(offset: i32) -> Address {
+    Address::at(M::FRAME, offset)
+}
+
+pub fn in_object<M: MacroAssembler>(object: Reg, offset: usize) -> Address {
+    Address::indexed(M::HEAP, object, WORD_SHIFT, offset as i32)
+}
+
+pub fn slot_offset(is_synchronized: bool, slot: u32) -> i32 {
+    let last_fixed = if is_synchronized { frame::LOCKED_OBJECT } else { frame::SITES };
+    last_fixed - SLOT_BYTES * (slot as i32 + 1)
+}
+
+/// The bytes of stack that hold this many slots.
+pub fn stack_bytes(slots: usize) -> i32 {
+    (slots as u32 * SLOT_BYTES as u32).next_multiple_of(STACK_ALIGNMENT) as i32
+}
+
+/// A frame is a row of slots, each wide enough for any value: the locals, then the operand stack.
+#[derive(Clone, Copy)]
+pub struct Frame {
+    pub is_synchronized: bool,
+    pub locals: u32,
+    /// Within a subroutine, the type of a local depends on the caller. So in methods that have one,
+    /// primitives get a second row of locals, and the first holds nothing but references and nulls.
+    pub has_subroutines: bool,
+    pub stack_capacity: u32,
+}
+
+impl Frame {
+    pub fn local_slot(&self, kind: Kind, local: u16) -> u32 {
+        u32::from(local) + if self.has_subroutines && kind != Kind::Reference { self.locals } else { 0 }
+    }
+
+    /// The slot of the value at this depth from the bottom of the operand stack.
+    pub fn home(&self, position: usize) -> u32 {
+        (self.locals << u32::from(self.has_subroutines)) + position as u32
+    }
+
+    pub fn is_local(&self, slot: u32) -> bool {
+        slot < self.home(0)
+    }
+
+    pub fn offset(&self, slot: u32) -> i32 {
+        slot_offset(self.is_synchronized, slot)
+    }
+
+    /// From the frame pointer down to the stack pointer.
+    pub fn bytes(&self) -> i32 {
+        let end = self.offset(self.home(self.stack_capacity as usize)) + SLOT_BYTES;
+        stack_bytes((-end / SLOT_BYTES) as usize)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum ArgumentPlace {
+    Register(Reg),
+    /// Bytes above the caller's stack pointer.
+    Stack(i32),
+}
+
+/// Places arguments one by one. Java's and C's conventions differ only in their general registers.
+pub struct ArgumentPlaces {
+    general: std::slice::Iter<'static, Reg>,
+    floating: u8,
+    pub stack_slots: usize,
+}
+
+impl ArgumentPlaces {
+    pub fn java<M: MacroAssembler>() -> Self {
+        ArgumentPlaces { general: const { &M::ARGUMENTS }.iter(), floating: 0, stack_slots: 0 }
+    }
+
+    pub fn c<M: MacroAssembler>() -> Self {
+        ArgumentPlaces { general: M::C_ARGUMENTS.iter(), floating: 0, stack_slots: 0 }
+    }
+
+    #[inline]
+    pub fn next(&mut self, kind: Kind) -> ArgumentPlace {
+        let register = if !kind.is_floating() {
+            self.general.next().copied()
+        } else if usize::from(self.floating) < FLOATING_ARGUMENTS {
+            self.floating += 1;
+            Some(Reg::floating(self.floating - 1))
+        } else {
+            None
+        };
+        register.map(ArgumentPlace::Register).unwrap_or_else(|| {
+            self.stack_slots += 1;
+            ArgumentPlace::Stack(SLOT_BYTES * (self.stack_slots as i32 - 1))
+        })
+    }
+
+    /// The stack that these arguments need.
+    pub fn stack_bytes(mut self, kinds: impl Iterator<Item = Kind>) -> i32 {
+        kinds.for_each(|kind| _ = self.next(kind));
+        stack_bytes(self.stack_slots)
+    }
+}

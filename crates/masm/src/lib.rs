@@ -1,0 +1,157 @@
+//! One interface to two CPUs: [`MacroAssembler`], implemented by [`X64`] and [`AArch64`] on every host.
+//!
+//! Operations have Java's semantics and take any operand, offset or distance. Code is position
+//! independent. No flags live from one operation to the next, and each CPU keeps temporaries of its own.
+#![forbid(unsafe_code)]
+
+mod aarch64;
+mod buffer;
+mod operand;
+mod x64;
+
+pub use aarch64::AArch64;
+pub use buffer::{Buffer, Label, OutOfReach};
+pub use operand::{Address, BinaryOp, Condition, Fence, Operand, Ordering, Reg, RegSet, UnaryOp};
+use vibe_contract::Kind;
+use vibe_contract::thread::GENERAL_ARGUMENTS;
+pub use x64::X64;
+
+/// The kind of an address.
+pub const POINTER: Kind = Kind::Long;
+
+/// How far a conditional branch may have to go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// As far as one instruction can; [`MacroAssembler::finish`] tells if that was too little.
+    Near,
+    Far,
+}
+
+/// Writing a 32-bit kind to a general register clears its upper half. A destination may be any of the sources.
+pub trait MacroAssembler: Sized {
+    const THREAD: Reg;
+    const HEAP: Reg;
+    const FRAME: Reg;
+    /// Only for `mov`, `lea`, the base of an address and the left side of `branch`.
+    const STACK: Reg;
+    /// Set aside for the address of the running method's sites.
+    const SITES: Reg;
+    /// For use within a template. Shifts by a register, divisions and high products destroy both.
+    const SCRATCH: [Reg; 2];
+    const FLOAT_SCRATCH: Reg;
+    /// Holds the callee's record at a call.
+    const METHOD: Reg = Self::SCRATCH[1];
+    /// The registers left for values. General ones have numbers below 16.
+    const ALLOCATABLE: RegSet;
+    /// The first also takes a result. Floating arguments and results count from register 0, as they do in C.
+    const ARGUMENTS: [Reg; GENERAL_ARGUMENTS];
+    const C_ARGUMENTS: &[Reg];
+    /// To be read right after the call, by `mov`, `store`, `branch` on zero or `jump_to`.
+    const C_RESULTS: [Reg; 2];
+    /// Those of the above that C expects a callee to preserve, apart from the frame and stack pointers.
+    const C_PRESERVED: &[Reg];
+    /// Whether an acquiring load differs from a plain one.
+    const WEAKLY_ORDERED: bool;
+
+    fn new(buffer: Buffer, reach: Reach) -> Self;
+    fn buffer(&mut self) -> &mut Buffer;
+    fn finish(self) -> Result<Vec<u8>, OutOfReach>;
+
+    /// Copies, loads (extending a narrow kind to `int`) or materialises. A floating immediate is its bits.
+    fn mov(&mut self, kind: Kind, dst: Reg, src: impl Into<Operand>);
+    /// The value is a register or an immediate.
+    fn store(&mut self, kind: Kind, address: Address, value: impl Into<Operand>);
+    /// An acquiring load, which also stays after an earlier [`Ordering::Volatile`] store.
+    fn load_acquire(&mut self, kind: Kind, dst: Reg, address: Address);
+    fn store_ordered(&mut self, ordering: Ordering, kind: Kind, address: Address, value: Operand);
+    fn lea(&mut self, dst: Reg, address: Address);
+    /// Adds to the `int` at an address, not atomically.
+    fn increment(&mut self, address: Address, delta: i32);
+
+    /// An integer divisor is not zero. Floating kinds have only `Add`, `Sub`, `Mul` and `Div`.
+    fn binary(&mut self, op: BinaryOp, kind: Kind, dst: Reg, left: Reg, right: impl Into<Operand>);
+    fn unary(&mut self, op: UnaryOp, kind: Kind, dst: Reg, src: Reg);
+    /// A primitive conversion (JLS 5.1), from a kind no narrower than `int` to another kind but `boolean`.
+    fn convert(&mut self, from: Kind, to: Kind, dst: Reg, src: Reg);
+    /// Copies the bits of a `kind` between a general and a floating register, in either direction.
+    fn move_bits(&mut self, kind: Kind, dst: Reg, src: Reg);
+    /// Gives -1, 0 or 1 for `long`, `float` or `double` operands, and `unordered` if one is NaN.
+    fn compare(&mut self, kind: Kind, unordered: i8, dst: Reg, left: Reg, right: Reg);
+    /// Gives 1 if the condition holds of two integers, else 0.
+    fn set_if(&mut self, condition: Condition, kind: Kind, dst: Reg, left: Reg, right: impl Into<Operand>);
+
+    fn branch(&mut self, condition: Condition, kind: Kind, left: Reg, right: impl Into<Operand>, target: Label);
+    fn branch_if_zero(&mut self, kind: Kind, address: Address, target: Label);
+    /// The condition is one of the six signed ones. With a NaN operand, the branch is taken `if_unordered`.
+    fn branch_float(&mut self, condition: Condition, kind: Kind, operands: [Reg; 2], if_unordered: bool, target: Label);
+    fn jump(&mut self, target: Label);
+    fn jump_to(&mut self, target: Reg);
+    /// Jumps to the target that `index` selects, destroying it.
+    fn jump_table(&mut self, index: Reg, targets: impl Iterator<Item = Label>);
+
+    /// Calls the code whose address is stored at `cell`.
+    fn call(&mut self, cell: Address);
+    /// Calls the entry of the record in [`Self::METHOD`]. The callee sees all that was stored before that entry.
+    fn call_method(&mut self);
+    /// Saves the return address and the frame pointer, and points the latter at them.
+    fn enter(&mut self);
+    /// Undoes `enter`, wherever the stack pointer is.
+    fn leave(&mut self);
+    fn ret(&mut self);
+    /// Pushes two general registers, which keeps the stack aligned.
+    fn push_pair(&mut self, pair: [Reg; 2]);
+    fn pop_pair(&mut self, pair: [Reg; 2]);
+
+    /// The atomic operations are sequentially consistent, and give the value that was at the address.
+    fn compare_and_swap(&mut self, kind: Kind, dst: Reg, address: Reg, expected: Reg, new: Reg);
+    /// `dst` is none of the sources.
+    fn fetch_add(&mut self, kind: Kind, dst: Reg, address: Reg, delta: Reg);
+    fn swap(&mut self, kind: Kind, dst: Reg, address: Reg, new: Reg);
+    fn fence(&mut self, fence: Fence);
+    fn spin_hint(&mut self);
+
+    #[inline]
+    fn label(&mut self) -> Label {
+        self.buffer().label()
+    }
+
+    /// A label that will be bound within 127 bytes of x86-64 code after each branch to it.
+    #[inline]
+    fn short_label(&mut self) -> Label {
+        self.buffer().label().shortened()
+    }
+
+    #[inline]
+    fn bind(&mut self, label: Label) {
+        self.buffer().bind(label);
+    }
+
+    /// A new label, bound to the next instruction.
+    #[inline]
+    fn here(&mut self) -> Label {
+        let label = self.label();
+        self.bind(label);
+        label
+    }
+
+    #[inline]
+    fn offset(&mut self) -> u32 {
+        self.buffer().offset()
+    }
+
+    /// Where a method returns a value of this kind.
+    #[inline]
+    fn result(kind: Kind) -> Reg {
+        if kind.is_floating() { Reg::floating(0) } else { Self::ARGUMENTS[0] }
+    }
+}
+
+#[inline]
+const fn is_wide(kind: Kind) -> bool {
+    matches!(kind, Kind::Long | Kind::Double)
+}
+
+#[inline]
+const fn bit_width(kind: Kind) -> u32 {
+    if is_wide(kind) { 64 } else { 32 }
+}

@@ -1,0 +1,352 @@
+//! x86-64 with SSE4.2 and POPCNT, under the System V calling convention.
+
+macro_rules! x64 {
+    ($masm:ident; $($code:tt)*) => { dynasmrt::dynasm!($masm.buffer; .arch x64; $($code)*) };
+}
+
+mod arithmetic;
+mod encode;
+
+use std::mem::offset_of;
+
+use encode::*;
+use vibe_contract::Kind;
+use vibe_contract::method::MethodRecord;
+
+use crate::buffer::Field;
+use crate::{Address, BinaryOp, Buffer, Condition, Fence, Label, MacroAssembler, Operand, Ordering, OutOfReach};
+use crate::{POINTER, Reach, Reg, RegSet, UnaryOp, is_wide};
+
+/// `rax`.
+const TEMP: Reg = Reg::general(0);
+const RCX: Reg = Reg::general(1);
+const RDX: Reg = Reg::general(2);
+const RBX: Reg = Reg::general(3);
+const RSI: Reg = Reg::general(6);
+const RDI: Reg = Reg::general(7);
+const FLOAT_TEMP: Reg = Reg::floating(15);
+
+const fn r(number: u8) -> Reg {
+    Reg::general(number)
+}
+
+pub struct X64 {
+    buffer: Buffer,
+}
+
+impl X64 {
+    #[inline]
+    fn copy(&mut self, kind: Kind, dst: Reg, src: Reg) {
+        if dst != src {
+            self.emit(if kind.is_floating() { MOVAPS } else { Opcode::load(kind.widened()) }, dst, src);
+        }
+    }
+
+    /// Leaves the flags alone.
+    fn load_immediate(&mut self, kind: Kind, dst: Reg, value: i64) {
+        if kind.is_floating() {
+            self.load_immediate(if is_wide(kind) { Kind::Long } else { Kind::Int }, TEMP, value);
+            self.move_bits(kind, dst, TEMP);
+        } else if !is_wide(kind) || u32::try_from(value).is_ok() {
+            self.emit_embedded(MOV_IMMEDIATE, dst);
+            self.buffer.put(value as u64, 4);
+        } else {
+            self.emit_embedded(MOV_IMMEDIATE.sized(kind), dst);
+            self.buffer.put(value as u64, 8);
+        }
+    }
+
+    /// Puts an immediate in `temp`, and takes other operands as they are.
+    #[inline]
+    fn rm(&mut self, kind: Kind, operand: Operand, temp: Reg) -> Rm {
+        match operand {
+            Operand::Register(register) => register.into(),
+            Operand::Memory(address) => address.into(),
+            Operand::Immediate(value) => {
+                self.load_immediate(kind, temp, value);
+                temp.into()
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn set_flags(&mut self, condition: Condition, kind: Kind, left: Reg, right: Operand) {
+        let tests_bits = matches!(condition, Condition::NoBits | Condition::AnyBits);
+        match right {
+            Operand::Immediate(0) if !tests_bits => self.emit(TEST.sized(kind), left, left),
+            _ if !tests_bits => self.alu(Alu::Cmp, kind, left, right),
+            Operand::Immediate(mask) if immediate(kind, mask).is_some() => {
+                self.emit_extended(TEST_IMMEDIATE, kind, left);
+                self.buffer.put(mask as u64, 4);
+            }
+            _ => {
+                let right = self.rm(kind, right, TEMP);
+                self.emit(TEST.sized(kind), left, right);
+            }
+        }
+    }
+}
+
+impl MacroAssembler for X64 {
+    const THREAD: Reg = r(15);
+    const HEAP: Reg = r(14);
+    const FRAME: Reg = r(5);
+    const STACK: Reg = r(4);
+    const SITES: Reg = r(13);
+    const SCRATCH: [Reg; 2] = [RCX, RDX];
+    const FLOAT_SCRATCH: Reg = Reg::floating(14);
+    /// `rbx`, `rsi`, `rdi` and `r8` to `r12`.
+    const ALLOCATABLE: RegSet = RegSet::new(0b1_1111_1100_1000, 0xff);
+    const ARGUMENTS: [Reg; 6] = [RBX, RSI, RDI, r(8), r(9), r(10)];
+    const C_ARGUMENTS: &[Reg] = &[RDI, RSI, RDX, RCX, r(8), r(9)];
+    const C_RESULTS: [Reg; 2] = [TEMP, RDX];
+    const C_PRESERVED: &[Reg] = &[RBX, r(12), r(13), r(14), r(15)];
+    const WEAKLY_ORDERED: bool = false;
+
+    fn new(buffer: Buffer, _: Reach) -> X64 {
+        X64 { buffer }
+    }
+
+    #[inline]
+    fn buffer(&mut self) -> &mut Buffer {
+        &mut self.buffer
+    }
+
+    fn finish(self) -> Result<Vec<u8>, OutOfReach> {
+        self.buffer.finish()
+    }
+
+    #[inline]
+    fn mov(&mut self, kind: Kind, dst: Reg, src: impl Into<Operand>) {
+        match src.into() {
+            Operand::Register(src) => self.copy(kind, dst, src),
+            Operand::Memory(address) => self.emit(Opcode::load(kind), dst, address),
+            Operand::Immediate(0) if kind.is_floating() => self.emit(XORPS, dst, dst),
+            Operand::Immediate(0) => self.alu(Alu::Xor, Kind::Int, dst, dst.into()),
+            Operand::Immediate(value) => self.load_immediate(kind, dst, value),
+        }
+    }
+
+    #[inline]
+    fn store(&mut self, kind: Kind, address: Address, value: impl Into<Operand>) {
+        match value.into() {
+            Operand::Register(src) => self.emit(Opcode::store(kind), src, address),
+            Operand::Immediate(value) if immediate(kind, value).is_some() => {
+                let (opcode, size) = Opcode::store_immediate(kind);
+                self.emit(opcode, Reg::general(0), address);
+                self.buffer.put(value as u64, size);
+            }
+            Operand::Immediate(value) => {
+                self.load_immediate(Kind::Long, TEMP, value);
+                self.emit(Opcode::store(Kind::Long), TEMP, address);
+            }
+            Operand::Memory(_) => unreachable!("a store from memory"),
+        }
+    }
+
+    #[inline]
+    fn load_acquire(&mut self, kind: Kind, dst: Reg, address: Address) {
+        self.mov(kind, dst, address);
+    }
+
+    fn store_ordered(&mut self, ordering: Ordering, kind: Kind, address: Address, value: Operand) {
+        self.store(kind, address, value);
+        if ordering == Ordering::Volatile {
+            self.fence(Fence::Full);
+        }
+    }
+
+    #[inline]
+    fn lea(&mut self, dst: Reg, address: Address) {
+        self.emit(LEA.sized(POINTER), dst, address);
+    }
+
+    fn increment(&mut self, address: Address, delta: i32) {
+        self.alu_immediate(Alu::Add, Kind::Int, address, delta);
+    }
+
+    #[inline]
+    fn binary(&mut self, op: BinaryOp, kind: Kind, dst: Reg, left: Reg, right: impl Into<Operand>) {
+        self.any_binary(op, kind, dst, left, right.into());
+    }
+
+    fn unary(&mut self, op: UnaryOp, kind: Kind, dst: Reg, src: Reg) {
+        if kind.is_floating() { self.float_unary(op, kind, dst, src) } else { self.integer_unary(op, kind, dst, src) }
+    }
+
+    fn convert(&mut self, from: Kind, to: Kind, dst: Reg, src: Reg) {
+        match (from.is_floating(), to.is_floating()) {
+            (false, false) => self.emit(if to == Kind::Long { MOVSXD } else { Opcode::load(to) }, dst, src),
+            (false, true) => {
+                // The instruction keeps part of its destination, and would wait for it.
+                self.emit(XORPS, dst, dst);
+                self.emit(FLOAT_FROM_INTEGER.scalar(to).sized(from), dst, src);
+            }
+            (true, false) => self.float_to_integer(from, to, dst, src),
+            (true, true) => {
+                self.copy(from, dst, src);
+                self.emit(FLOAT_TO_FLOAT.scalar(from), dst, dst);
+            }
+        }
+    }
+
+    fn move_bits(&mut self, kind: Kind, dst: Reg, src: Reg) {
+        if dst.is_floating() {
+            self.emit(MOVD_TO_FLOAT.sized(kind), dst, src);
+        } else {
+            self.emit(MOVD_FROM_FLOAT.sized(kind), src, dst);
+        }
+    }
+
+    fn compare(&mut self, kind: Kind, unordered: i8, dst: Reg, left: Reg, right: Reg) {
+        if kind.is_floating() {
+            // NaN reads as "below", so the other result comes from comparing the other way round.
+            let (first, second) = if unordered < 0 { (left, right) } else { (right, left) };
+            self.emit(Opcode::compare_floats(kind), first, second);
+            x64!(self; seta al; sbb al, 0);
+            if unordered >= 0 {
+                x64!(self; neg al);
+            }
+        } else {
+            self.alu(Alu::Cmp, kind, left, right.into());
+            x64!(self; setg al; setl ah; sub al, ah);
+        }
+        self.emit(Opcode::load(Kind::Byte), dst, TEMP);
+    }
+
+    fn set_if(&mut self, condition: Condition, kind: Kind, dst: Reg, left: Reg, right: impl Into<Operand>) {
+        self.set_flags(condition, kind, left, right.into());
+        self.emit(SET.when(condition.into()), Reg::general(0), TEMP);
+        self.emit(Opcode::load(Kind::Boolean), dst, TEMP);
+    }
+
+    #[inline]
+    fn branch(&mut self, condition: Condition, kind: Kind, left: Reg, right: impl Into<Operand>, target: Label) {
+        self.set_flags(condition, kind, left, right.into());
+        self.jump_if(Some(condition.into()), target);
+    }
+
+    fn branch_if_zero(&mut self, kind: Kind, address: Address, target: Label) {
+        self.alu_immediate(Alu::Cmp, kind, address, 0);
+        self.jump_if(Some(Code::Equal), target);
+    }
+
+    fn branch_float(
+        &mut self,
+        condition: Condition,
+        kind: Kind,
+        operands: [Reg; 2],
+        if_unordered: bool,
+        target: Label,
+    ) {
+        // NaN sets the flags of "below", "equal" and "parity" at once.
+        let (is_swapped, code) = match (condition, if_unordered) {
+            (Condition::Lt | Condition::Gt, true) => (condition == Condition::Gt, Code::Below),
+            (Condition::Le | Condition::Ge, true) => (condition == Condition::Ge, Code::BelowOrEqual),
+            (Condition::Lt | Condition::Gt, false) => (condition == Condition::Lt, Code::Above),
+            (Condition::Le | Condition::Ge, false) => (condition == Condition::Le, Code::AboveOrEqual),
+            _ => (false, condition.into()),
+        };
+        let [left, right] = operands;
+        let (first, second) = if is_swapped { (right, left) } else { (left, right) };
+        self.emit(Opcode::compare_floats(kind), first, second);
+        let not_taken = self.short_label();
+        match (condition, if_unordered) {
+            (Condition::Eq, false) => self.jump_if(Some(Code::Parity), not_taken),
+            (Condition::Ne, true) => self.jump_if(Some(Code::Parity), target),
+            _ => {}
+        }
+        self.jump_if(Some(code), target);
+        self.bind(not_taken);
+    }
+
+    #[inline]
+    fn jump(&mut self, target: Label) {
+        self.jump_if(None, target);
+    }
+
+    fn jump_to(&mut self, target: Reg) {
+        self.emit_extended(JMP, Kind::Int, target);
+    }
+
+    fn jump_table(&mut self, index: Reg, targets: impl Iterator<Item = Label>) {
+        // Each entry is a distance from its own end.
+        let table = self.label();
+        x64!(self; lea rax, [rip + 0]);
+        self.buffer.refer(table, Field::Word);
+        self.lea(TEMP, Address::indexed(TEMP, index, 2, 4));
+        self.emit(MOVSXD, index, Address::at(TEMP, -4));
+        self.alu(Alu::Add, POINTER, TEMP, index.into());
+        self.jump_to(TEMP);
+        self.bind(table);
+        for target in targets {
+            self.buffer.push_u32(0);
+            self.buffer.refer(target, Field::Word);
+        }
+    }
+
+    #[inline]
+    fn call(&mut self, cell: Address) {
+        self.emit_extended(CALL, Kind::Int, cell);
+    }
+
+    #[inline]
+    fn call_method(&mut self) {
+        self.call(Address::at(Self::METHOD, offset_of!(MethodRecord, entry) as i32));
+    }
+
+    #[inline]
+    fn enter(&mut self) {
+        x64!(self; push rbp; mov rbp, rsp);
+    }
+
+    #[inline]
+    fn leave(&mut self) {
+        x64!(self; leave);
+    }
+
+    #[inline]
+    fn ret(&mut self) {
+        x64!(self; ret);
+    }
+
+    #[inline]
+    fn push_pair(&mut self, [first, second]: [Reg; 2]) {
+        self.emit_embedded(PUSH, first);
+        self.emit_embedded(PUSH, second);
+    }
+
+    fn pop_pair(&mut self, [first, second]: [Reg; 2]) {
+        self.emit_embedded(POP, second);
+        self.emit_embedded(POP, first);
+    }
+
+    fn compare_and_swap(&mut self, kind: Kind, dst: Reg, address: Reg, expected: Reg, new: Reg) {
+        self.copy(kind, TEMP, expected);
+        self.emit(LOCK_CMPXCHG.sized(kind), new, Address::at(address, 0));
+        self.copy(kind, dst, TEMP);
+    }
+
+    fn fetch_add(&mut self, kind: Kind, dst: Reg, address: Reg, delta: Reg) {
+        self.copy(kind, dst, delta);
+        self.emit(LOCK_XADD.sized(kind), dst, Address::at(address, 0));
+    }
+
+    fn swap(&mut self, kind: Kind, dst: Reg, address: Reg, new: Reg) {
+        self.copy(kind, TEMP, new);
+        self.emit(XCHG.sized(kind), TEMP, Address::at(address, 0));
+        self.copy(kind, dst, TEMP);
+    }
+
+    #[inline]
+    fn fence(&mut self, fence: Fence) {
+        if fence == Fence::Full {
+            // Faster than `mfence`, and clear of the frame, whose slots are about to be read.
+            x64!(self; lock add DWORD [rsp - 64], 0);
+        }
+    }
+
+    fn spin_hint(&mut self) {
+        x64!(self; pause);
+    }
+}
