@@ -72,7 +72,9 @@ pub fn of_call(kind: InvokeKind, method: &MemberRef, is_boot: bool) -> Option<In
 pub fn of_body(method: RomMethod, is_boot: bool) -> Option<Intrinsic> {
     let class = method.class().name();
     let (intrinsic, _) = find(class, method.name(), method.descriptor())?;
-    (is_boot || class.starts_with(b"java/")).then_some(intrinsic)
+    // As they are declared, the signature-polymorphic methods only stand for those with real descriptors.
+    let is_placeholder = method.descriptor() == b"([Ljava/lang/Object;)Ljava/lang/Object;";
+    (!is_placeholder && (is_boot || class.starts_with(b"java/"))).then_some(intrinsic)
 }
 
 /// Whether the JDK links a call of this method to an invoker for the call's descriptor (JVMS 2.9.3).
