@@ -2,7 +2,7 @@
 //!
 //! Field layout puts each at the offset given here, so neither needs a loaded class to find it.
 
-/// `java.lang.Class`, injected: the address of the class's record, or 0 for a primitive type.
+/// `java.lang.Class`, injected: the address of the class's record. Primitive types have one too.
 pub const MIRROR_CLASS: usize = 8;
 /// `java.lang.Class`, injected: this mirror's size in words, static fields included (`u32`).
 pub const MIRROR_WORDS: usize = 16;

@@ -1,0 +1,14 @@
+//! Running compiled code: compiling on demand, calling in, and answering when it calls out.
+
+mod call;
+mod compiler;
+mod frames;
+mod native;
+mod sites;
+mod trap;
+mod unwind;
+
+pub(crate) use compiler::Code;
+pub use compiler::Compiler;
+pub use frames::{Frame, Frames};
+pub use native::Libraries;

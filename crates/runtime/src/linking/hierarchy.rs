@@ -1,0 +1,130 @@
+//! What a class must satisfy towards its supertypes.
+
+use vibe_classfile::{AccessFlags, RomClass, RomMethod, mutf8};
+
+use super::access::{Denial, class_denial, describe_module_denial};
+use super::describe_places;
+use crate::class::dotted;
+use crate::loading::constrain_descriptor;
+use crate::{ClassRef, MethodRef, Thread, Throws, jdk};
+
+/// Checks that a direct supertype permits `class` and is accessible to it (JVMS 5.3.5).
+pub(crate) fn check_supertype(t: &mut Thread, class: ClassRef, supertype: ClassRef) -> Throws<()> {
+    if let Some(mut permitted) = supertype.declared().permitted_subclasses() {
+        let is_permitted = class.module == supertype.module
+            && (class.is_public() || class.is_in_package_of(&supertype))
+            && permitted.any(|index| supertype.declared().class_name(index) == class.name());
+        if !is_permitted {
+            let message = match (class.is_interface(), supertype.is_interface()) {
+                (_, false) => format!("class {class} cannot inherit from sealed class {supertype}"),
+                (false, true) => format!("class {class} cannot implement sealed interface {supertype}"),
+                (true, true) => format!("class {class} cannot extend sealed interface {supertype}"),
+            };
+            return Err(t.throw(jdk::IncompatibleClassChangeError, message));
+        }
+    }
+    let role = if supertype.is_interface() { "superinterface" } else { "superclass" };
+    let message = match class_denial(t, &class, &supertype) {
+        None => return Ok(()),
+        Some(Denial::NotPublic) => {
+            let abstractness = if supertype.kind_name() == "abstract class" { "abstract " } else { "" };
+            let places = describe_places(t, class, supertype, false);
+            format!("class {class} cannot access its {abstractness}{role} {supertype} ({places})")
+        }
+        Some(denial) => {
+            format!("{role} access check failed: {}", describe_module_denial(t, &class, &supertype, &denial))
+        }
+    };
+    Err(t.throw(jdk::IllegalAccessError, message))
+}
+
+/// The methods that can override or be overridden.
+fn virtual_methods(rom: &RomClass) -> impl Iterator<Item = RomMethod<'_>> {
+    let is_virtual = |method: &RomMethod| !method.flags().intersects(AccessFlags::STATIC | AccessFlags::PRIVATE);
+    rom.methods().filter(move |method| is_virtual(method) && !method.name().starts_with(b"<"))
+}
+
+/// The method of `class` that overrides `inherited`, which `holder` declares.
+fn overrider_in(class: ClassRef, holder: ClassRef, inherited: RomMethod) -> Option<MethodRef> {
+    let is_visible = inherited.flags().intersects(AccessFlags::PUBLIC | AccessFlags::PROTECTED);
+    let method = class.declared_method(inherited.name(), inherited.descriptor())?;
+    (!method.is_static() && !method.is_private() && (is_visible || class.is_in_package_of(&holder))).then_some(method)
+}
+
+pub(crate) fn forbid_overriding_final(t: &mut Thread, class: ClassRef) -> Throws<()> {
+    for ancestor in class.ancestry().skip(1) {
+        for inherited in ancestor.final_methods().map(|index| ancestor.declared().method(index)) {
+            if overrider_in(class, ancestor, inherited).is_some() {
+                let (name, descriptor) = (mutf8::display(inherited.name()), mutf8::display(inherited.descriptor()));
+                let message = format!("class {class} overrides final method {ancestor}.{name}{descriptor}");
+                return Err(t.throw(jdk::IncompatibleClassChangeError, message));
+            }
+        }
+    }
+    Ok(())
+}
+
+impl ClassRef {
+    fn final_methods<'a>(self) -> impl Iterator<Item = u16> + 'a {
+        let is_final = |method: &RomMethod| method.flags().contains(AccessFlags::FINAL);
+        let find = || virtual_methods(self.declared()).filter(is_final).map(|method| method.index()).collect();
+        self.get().final_methods.get_or_init(find).iter().copied()
+    }
+}
+
+/// Imposes the loading constraints between methods and those of other loaders that they override (JVMS 5.4.2).
+pub(crate) fn constrain_overriders(t: &mut Thread, class: ClassRef) -> Throws<()> {
+    let supertypes = || class.ancestry().skip(1).chain(class.all_interfaces().iter().copied());
+    for supertype in supertypes().filter(|supertype| supertype.loader != class.loader) {
+        for own in virtual_methods(class.declared()) {
+            let Some(index) = supertype.declared().find_method(own.name(), own.descriptor()) else { continue };
+            let inherited = supertype.declared().method(index);
+            if !inherited.flags().intersects(AccessFlags::STATIC | AccessFlags::PRIVATE)
+                && let Some(method) = overrider_in(class, supertype, inherited)
+            {
+                constrain(t, class, method, supertype)?;
+            }
+        }
+    }
+    // A method that the class inherits may implement an interface that it adds.
+    let Some(parent) = class.super_class.filter(|parent| !class.is_interface() && parent.super_class.is_some()) else {
+        return Ok(());
+    };
+    for &interface in class.all_interfaces().iter().filter(|&&interface| !parent.is_subtype_of(interface)) {
+        if parent.ancestry().all(|ancestor| ancestor.loader == interface.loader || ancestor.super_class.is_none()) {
+            continue;
+        }
+        for wanted in virtual_methods(interface.declared()) {
+            if let Some(method) = class.ancestry().find_map(|ancestor| overrider_in(ancestor, interface, wanted)) {
+                constrain(t, class, method, interface)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn constrain(t: &mut Thread, class: ClassRef, method: MethodRef, supertype: ClassRef) -> Throws<()> {
+    constrain_descriptor(t.vm(), method.descriptor(), [method.class.loader, supertype.loader]).map_err(|name| {
+        let (holder, name) = (method.class, dotted(name));
+        let (own, other) = (holder.loader.describe(t), supertype.loader.describe(t));
+        let message = if supertype.is_interface() {
+            format!(
+                "loader constraint violation in interface itable initialization for class {class}: when selecting \
+                 method '{}' the class loader {other} for super interface {supertype}, and the class loader {own} of \
+                 the selected method's {}, {holder} have different Class objects for the type {name} used in the \
+                 signature ({})",
+                supertype.signature(method.name(), method.descriptor()),
+                holder.kind_name(),
+                describe_places(t, supertype, holder, true),
+            )
+        } else {
+            format!(
+                "loader constraint violation for class {class}: when selecting overriding method '{method}' the class \
+                 loader {own} of the selected method's type {holder} and the class loader {other} for its super type \
+                 {supertype} have different Class objects for the type {name} used in the signature ({})",
+                describe_places(t, holder, supertype, true),
+            )
+        };
+        t.throw(jdk::LinkageError, message)
+    })
+}

@@ -1,0 +1,189 @@
+//! Method selection (JVMS 5.4.6). There are no dispatch tables to build: each answer is worked out when a
+//! call first needs it, and kept in the selector's table for compiled code to find.
+
+use smallvec::SmallVec;
+use vibe_classfile::{AccessFlags, mutf8};
+use vibe_contract::class::ClassEntry;
+use vibe_contract::method::{METHOD_ALIGNMENT_SHIFT, SelectorRecord};
+
+use crate::class::ClassMap;
+use crate::meta::Meta;
+use crate::{ClassRef, MethodRef, Thread, Thrown, Throws, jdk};
+
+pub type SelectorRef = Meta<Selector>;
+
+/// A resolved method that is called on receivers.
+#[repr(C)]
+pub struct Selector {
+    pub record: SelectorRecord,
+    pub method: MethodRef,
+    /// For `invokeinterface`, what every receiver must implement.
+    interface: Option<ClassRef>,
+    targets: ClassMap,
+}
+
+impl MethodRef {
+    /// The selector for calls through a reference to a member of `class`.
+    pub fn selector(self, class: ClassRef) -> SelectorRef {
+        let interface = class.is_interface().then_some(class);
+        let owner = if class.is_interface() || self.class.is_interface() { class } else { self.class };
+        let mut links = owner.links().lock();
+        Meta::new(links.selectors.entry(self).or_insert_with(|| {
+            let sole_target = if self.is_overridable() || interface.is_some() { 0 } else { self.address() };
+            let record = SelectorRecord { targets: Default::default(), sole_target };
+            let selector = Selector { record, method: self, interface, targets: ClassMap::default() };
+            selector.targets.publish(&selector.record.targets);
+            Box::new(selector)
+        }))
+    }
+
+    /// The method that a call from Rust or C runs on a receiver of this class.
+    #[inline]
+    pub fn select_for(self, t: &mut Thread, receiver: ClassRef) -> Throws<MethodRef> {
+        if receiver == self.class || !self.is_overridable() {
+            Ok(self)
+        } else {
+            self.selector(self.class).select(t, receiver)
+        }
+    }
+
+    pub(crate) fn entry_for(self, receiver: ClassRef) -> ClassEntry {
+        ClassEntry::new(receiver.record.id, self.address() as u64 >> METHOD_ALIGNMENT_SHIFT)
+    }
+}
+
+impl Selector {
+    #[inline]
+    pub fn select(&self, t: &mut Thread, receiver: ClassRef) -> Throws<MethodRef> {
+        let address = match self.record.sole_target {
+            0 => self
+                .targets
+                .get(receiver.record.id)
+                .map_or(0, |entry| (entry.payload() << METHOD_ALIGNMENT_SHIFT) as usize),
+            sole_target => sole_target,
+        };
+        // SAFETY: the table holds methods of supertypes of its classes, and is cleared when any class is unloaded.
+        if let Some(method) = unsafe { MethodRef::from_address(address) } {
+            return Ok(method);
+        }
+        let method = self.work_out(t, receiver)?;
+        self.targets.insert(&self.record.targets, method.entry_for(receiver));
+        Ok(method)
+    }
+
+    pub(crate) fn forget_targets(&self) {
+        self.targets.clear(&self.record.targets);
+    }
+
+    fn work_out(&self, t: &mut Thread, receiver: ClassRef) -> Throws<MethodRef> {
+        let resolved = self.method;
+        if let Some(interface) = self.interface.filter(|&interface| !receiver.is_subtype_of(interface)) {
+            let message = format!("Class {receiver} does not implement the requested interface {interface}");
+            return Err(t.throw(jdk::IncompatibleClassChangeError, message));
+        }
+        if !resolved.is_overridable() {
+            return Ok(resolved);
+        }
+        let selected = match overrider(receiver, resolved) {
+            Some(method) => method,
+            None => default_method(t, receiver, resolved)?.unwrap_or(resolved),
+        };
+        if self.interface.is_some() && !selected.is_public() {
+            let method = receiver.signature(selected.name(), selected.descriptor());
+            return Err(t.throw(jdk::IllegalAccessError, format_args!("'{method}'")));
+        }
+        if selected.is_abstract() || !receiver.is_subtype_of(selected.class) || is_reabstracted(receiver, selected) {
+            return Err(throw_abstract(t, receiver, resolved, selected));
+        }
+        Ok(selected)
+    }
+}
+
+/// Whether a subinterface has made a default method abstract again.
+fn is_reabstracted(receiver: ClassRef, method: MethodRef) -> bool {
+    method.class.is_interface() && !receiver.maximally_specific(method.name(), method.descriptor()).contains(&method)
+}
+
+/// The nearest method in the receiver's class or a superclass that is `resolved` or overrides it (JVMS 5.4.5).
+fn overrider(receiver: ClassRef, resolved: MethodRef) -> Option<MethodRef> {
+    let is_open = |method: &MethodRef| method.flags.intersects(AccessFlags::PUBLIC | AccessFlags::PROTECTED);
+    let mut candidates = receiver
+        .ancestry()
+        .filter_map(|class| class.declared_method(resolved.name(), resolved.descriptor()))
+        .filter(|method| !method.is_static() && !method.is_private());
+    if is_open(&resolved) {
+        return candidates.next();
+    }
+    // A package-private method is overridden within its package, and from elsewhere through such overriders.
+    let below: SmallVec<[MethodRef; 4]> = candidates.take_while(|&method| method != resolved).collect();
+    let mut chain = SmallVec::<[MethodRef; 4]>::from_slice(&[resolved]);
+    for &method in below.iter().rev() {
+        if chain.iter().any(|above| is_open(above) || above.class.is_in_package_of(&method.class)) {
+            chain.push(method);
+        }
+    }
+    chain.pop()
+}
+
+/// The one maximally specific method that has a body.
+fn default_method(t: &mut Thread, class: ClassRef, resolved: MethodRef) -> Throws<Option<MethodRef>> {
+    let mut candidates = class.maximally_specific(resolved.name(), resolved.descriptor());
+    candidates.retain(|method| !method.is_abstract());
+    if candidates.len() > 1 {
+        let name =
+            |method: &MethodRef| format!(" {}.{}", mutf8::display(method.class.name()), mutf8::display(method.name()));
+        let names: String = candidates.iter().map(name).collect();
+        return Err(t.throw(jdk::IncompatibleClassChangeError, format_args!("Conflicting default methods:{names}")));
+    }
+    Ok(candidates.pop())
+}
+
+fn throw_abstract(t: &mut Thread, receiver: ClassRef, resolved: MethodRef, selected: MethodRef) -> Thrown {
+    let abstractness = |method: MethodRef| if method.is_abstract() { "abstract " } else { "" };
+    let mut message = format!(
+        "Receiver class {receiver} does not define or inherit an implementation of the resolved method '{}{}' of {} {}.",
+        abstractness(resolved),
+        resolved.short_signature(),
+        resolved.class.kind_name(),
+        resolved.class,
+    );
+    if selected != resolved {
+        message += &format!(" Selected method is '{}{selected}'.", abstractness(selected));
+    }
+    t.throw(jdk::AbstractMethodError, message)
+}
+
+/// The method that `invokespecial` in `caller` runs, for a reference to a member of `class` (JVMS 6.5).
+pub fn select_special(
+    t: &mut Thread,
+    caller: Option<ClassRef>,
+    class: ClassRef,
+    resolved: MethodRef,
+) -> Throws<MethodRef> {
+    if resolved.is_constructor() {
+        return Ok(resolved);
+    }
+    let mut start = class;
+    if let Some(caller) = caller.filter(|&caller| caller != class) {
+        if class.is_interface() && !caller.interfaces.contains(&class) {
+            let method = class.signature(resolved.name(), resolved.descriptor());
+            let message =
+                format!("Interface method reference: '{method}', is in an indirect superinterface of {caller}");
+            return Err(t.throw(jdk::IncompatibleClassChangeError, message));
+        }
+        if !class.is_interface() && caller.is_subtype_of(class) {
+            start = caller.super_class.unwrap_or(class);
+        }
+    }
+    let declared = start.ancestry().filter_map(|class| class.declared_method(resolved.name(), resolved.descriptor()));
+    let is_usable = |method: &MethodRef| {
+        !method.is_static() && (method.class == start || !start.is_interface() || method.is_public())
+    };
+    let selected = match declared.into_iter().find(is_usable) {
+        Some(method) => Some(method),
+        None => default_method(t, start, resolved)?,
+    };
+    selected.filter(|method| !method.is_abstract()).ok_or_else(|| {
+        t.throw(jdk::AbstractMethodError, format_args!("'{}'", class.signature(resolved.name(), resolved.descriptor())))
+    })
+}

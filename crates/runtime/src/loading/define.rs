@@ -1,0 +1,183 @@
+//! From class bytes to a class (JVMS 5.3.5).
+
+use vibe_classfile::{AccessFlags, FormatErrorKind, ParseOptions, RomClass, mutf8};
+use vibe_options::{Options, Topic};
+
+use super::constraints::Conflict;
+use super::load::{load, throw_conflict};
+use crate::class::{Definition, MirrorFields, Visibility, create_mirror, dotted, package_of};
+use crate::linking::{check_supertype, forbid_overriding_final};
+use crate::{ClassRef, Handle, LoaderRef, Thread, Throws, jdk};
+
+pub struct NewClass<'a> {
+    pub loader: LoaderRef,
+    pub bytes: Box<[u8]>,
+    /// The internal name that the class is expected to have.
+    pub name: Option<&'a [u8]>,
+    pub protection_domain: Option<Handle<'a>>,
+    /// For `-verbose:class`.
+    pub source: Option<&'a str>,
+    pub hidden: Option<HiddenOptions<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct HiddenOptions<'a> {
+    /// The class whose nest it joins.
+    pub nest_host: Option<ClassRef>,
+    pub is_strong: bool,
+    /// The VM heeds its annotations, whatever its loader.
+    pub is_privileged: bool,
+    pub class_data: Option<Handle<'a>>,
+}
+
+impl NewClass<'_> {
+    pub fn new(loader: LoaderRef, bytes: Box<[u8]>) -> Self {
+        NewClass { loader, bytes, name: None, protection_domain: None, source: None, hidden: None }
+    }
+}
+
+/// Defines a class, and leaves its mirror rooted in the caller's scope.
+pub fn define(t: &mut Thread, new: NewClass) -> Throws<ClassRef> {
+    let loader = new.loader;
+    let lock = loader.object(t).filter(|_| !loader.is_parallel_capable && new.hidden.is_none());
+    t.synchronized_if(lock, |t| {
+        let source = new.source;
+        let class = create(t, new)?;
+        publish(t, class, source)?.map_err(|conflict| throw_conflict(t, loader, class, conflict))?;
+        Ok(class)
+    })
+}
+
+/// For the boot loader, whose threads race without a lock: the loser takes the winner's class.
+pub(super) fn define_or_find(t: &mut Thread, new: NewClass) -> Throws<ClassRef> {
+    let source = new.source;
+    let class = create(t, new)?;
+    match publish(t, class, source)? {
+        Ok(()) => Ok(class),
+        Err(Conflict::Taken(winner)) => Ok(winner),
+        Err(conflict) => Err(throw_conflict(t, class.loader, class, conflict)),
+    }
+}
+
+fn parse(t: &mut Thread, new: &mut NewClass) -> Throws<RomClass> {
+    let options = &t.vm().options;
+    let options = ParseOptions {
+        trusted: !new.loader.needs_verification(options),
+        privileged: new.loader.is_privileged || new.hidden.is_some_and(|hidden| hidden.is_privileged),
+        preview: options.enable_preview,
+    };
+    let rom = RomClass::parse(std::mem::take(&mut new.bytes), options).map_err(|error| {
+        let class = match error.kind {
+            FormatErrorKind::ClassFormat => jdk::ClassFormatError,
+            FormatErrorKind::UnsupportedVersion => jdk::UnsupportedClassVersionError,
+            FormatErrorKind::NoClassDefFound => jdk::NoClassDefFoundError,
+        };
+        t.throw(class, error.message(&mutf8::display(new.name.unwrap_or(b"<Unknown>"))))
+    })?;
+    if let Some(expected) = new.name.filter(|&name| name != rom.name() && new.hidden.is_none()) {
+        let (expected, actual) = (mutf8::display(expected), mutf8::display(rom.name()));
+        return Err(t.throw(jdk::NoClassDefFoundError, format_args!("{expected} (wrong name: {actual})")));
+    }
+    if rom.name().starts_with(b"java/") && !new.loader.is_privileged {
+        let (loader, package) = (new.loader.describe(t), dotted(package_of(rom.name())));
+        let message = format!("Class loader (instance of): {loader} tried to load prohibited package name: {package}");
+        return Err(t.throw(jdk::SecurityException, message));
+    }
+    Ok(rom)
+}
+
+fn create(t: &mut Thread, mut new: NewClass) -> Throws<ClassRef> {
+    t.check_stack()?;
+    let (rom, loader) = (parse(t, &mut new)?, new.loader);
+    let (super_class, interfaces) = load_supertypes(t, &rom, loader)?;
+    let loaders = &t.vm().loaders;
+    let module = match loader.module_of(package_of(rom.name())) {
+        Some(module) => module,
+        None if loader.is_boot() && !loaders.java_base().is_defined() => loaders.java_base(),
+        None => loader.unnamed_module(),
+    };
+    let visibility = new.hidden.map_or(Visibility::Named, |hidden| Visibility::Hidden { is_strong: hidden.is_strong });
+    let class = Definition { rom, visibility, loader, module, super_class, interfaces }.create(t)?;
+    if has_mirrors(t) {
+        let class_data = new.hidden.and_then(|hidden| hidden.class_data);
+        create_mirror(t, class, MirrorFields { protection_domain: new.protection_domain, class_data })?;
+    }
+
+    if loader.needs_verification(&t.vm().options) || !loader.is_boot() {
+        for &supertype in class.super_class.iter().chain(&class.interfaces) {
+            check_supertype(t, class, supertype)?;
+        }
+        forbid_overriding_final(t, class)?;
+    }
+    if let Some(hidden) = new.hidden {
+        let host = *class.nest_host.get_or_init(|| hidden.nest_host.unwrap_or(class));
+        if host != class && host.is_hidden() {
+            class.add_constant(t, Some(t.mirror(host)))?;
+        }
+    }
+    Ok(class)
+}
+
+/// The first few classes are made before there can be mirrors.
+fn has_mirrors(t: &Thread) -> bool {
+    jdk::Class.loaded(t.vm()).is_some_and(|class| !class.record.mirror.get().is_null())
+}
+
+fn load_supertypes(t: &mut Thread, rom: &RomClass, loader: LoaderRef) -> Throws<(Option<ClassRef>, Box<[ClassRef]>)> {
+    let key = (loader, Box::from(rom.name()));
+    // A hidden class may have the name of its superclass, so only a second round is a cycle.
+    if t.deriving.lock().iter().filter(|&entry| *entry == key).count() > 1 {
+        return Err(t.throw(jdk::ClassCircularityError, mutf8::display(rom.name())));
+    }
+    t.deriving.lock().push(key);
+    let result = (|| {
+        let interfaces: Box<[ClassRef]> = rom.interfaces().map(|name| load(t, loader, name)).collect::<Throws<_>>()?;
+        Ok((rom.super_name().map(|name| load(t, loader, name)).transpose()?, interfaces))
+    })();
+    t.deriving.lock().pop();
+    let (super_class, interfaces) = result?;
+
+    let name = || dotted(rom.name());
+    if let Some(&class) = interfaces.iter().find(|class| !class.is_interface()) {
+        let place = crate::linking::describe_place(t, class, false);
+        let message = format!("class {} can not implement {class}, because it is not an interface ({place})", name());
+        return Err(t.throw(jdk::IncompatibleClassChangeError, message));
+    }
+    let problem = match super_class {
+        Some(parent) if parent.is_interface() => format!("class {} has interface {parent} as super class", name()),
+        Some(parent) if parent.flags.contains(AccessFlags::FINAL) => {
+            format!("class {} cannot inherit from final class {parent}", name())
+        }
+        None if !loader.is_boot() || rom.name() != jdk::JavaObject.name.as_bytes() => {
+            return Err(
+                t.throw(jdk::ClassFormatError, format_args!("Invalid superclass index 0 in class file {}", name()))
+            );
+        }
+        _ => return Ok((super_class, interfaces)),
+    };
+    Err(t.throw(jdk::IncompatibleClassChangeError, problem))
+}
+
+/// Gives the class to its loader. A class that is not published is unloaded by the next full collection.
+fn publish(t: &mut Thread, class: ClassRef, source: Option<&str>) -> Throws<Result<(), Conflict>> {
+    let (vm, loader) = (t.vm(), class.loader);
+    if let Some(existing) = loader.find(class.name()) {
+        return Ok(Err(Conflict::Taken(existing)));
+    }
+    let is_kept = !matches!(class.form, crate::class::Form::Declared(_, Visibility::Hidden { is_strong: false }));
+    if is_kept && has_mirrors(t) {
+        loader.keep_alive(t, t.mirror(class))?;
+    }
+    let recorded = if class.is_hidden() { Ok(()) } else { vm.loaders.constraints.record(loader, class) };
+    if recorded.is_ok() && vm.options.verbose_class {
+        let source = source.unwrap_or("__JVM_DefineClass__");
+        vm.options.logs.write(Topic::ClassLoad, format_args!("{class} source: {source}"));
+    }
+    Ok(recorded)
+}
+
+impl super::Loader {
+    pub(crate) fn needs_verification(&self, options: &Options) -> bool {
+        if self.is_boot() { options.verify_local } else { options.verify_remote }
+    }
+}

@@ -1,0 +1,16 @@
+//! Finding and defining classes (JVMS 5.3), and the loaders and modules that they belong to.
+
+mod boot_path;
+mod constraints;
+mod define;
+mod image;
+mod load;
+mod loader;
+mod module;
+
+pub use boot_path::BootPath;
+pub use constraints::constrain_descriptor;
+pub use define::{HiddenOptions, NewClass, define};
+pub use load::{class_of_descriptor, find_or_null, load, load_or_class_not_found};
+pub use loader::{Loader, LoaderRef, Loaders};
+pub use module::{Audience, Module, ModuleInfo, ModuleRef, Package};

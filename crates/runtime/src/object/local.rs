@@ -1,0 +1,85 @@
+//! What JNI does with handles beyond making them: deleting them, frames of them, and pinning.
+
+use std::cell::RefCell;
+use std::sync::atomic::Ordering::Relaxed;
+
+use vibe_contract::object::Ref;
+
+use crate::{Handle, Raw, Thread};
+
+#[derive(Default)]
+pub(crate) struct Locals(RefCell<Bookkeeping>);
+
+#[derive(Default)]
+struct Bookkeeping {
+    /// Handles that were deleted below the top. Each is checked before it is used again.
+    holes: Vec<u32>,
+    /// For each `PushLocalFrame`, the frame of the native method that called it, and the handle count.
+    frames: Vec<(usize, u32)>,
+}
+
+impl<'s> Thread<'s> {
+    /// Like [`Thread::scope`], for a JNI function, which may itself delete older handles.
+    #[inline(always)]
+    pub fn jni_scope<R>(&mut self, body: impl FnOnce(&mut Thread) -> R) -> R {
+        let count = self.record.handle_count.load(Relaxed);
+        let result = body(self);
+        self.record.handle_count.store(count.min(self.record.handle_count.load(Relaxed)), Relaxed);
+        result
+    }
+
+    fn own_handles(&self) -> std::ops::Range<u32> {
+        self.record.handle_floor.load(Relaxed)..self.record.handle_count.load(Relaxed)
+    }
+
+    /// A local reference for native code.
+    #[inline]
+    pub fn new_local(&self, object: Raw) -> usize {
+        while let Some(hole) = self.locals.0.borrow_mut().holes.pop() {
+            if self.own_handles().contains(&hole) && self.handle_slot(hole).get().is_null() {
+                self.handle_slot(hole).set(object.to_ref());
+                return std::ptr::from_ref(self.handle_slot(hole)).expose_provenance();
+            }
+        }
+        self.root(object).to_jni()
+    }
+
+    /// Ignores what the running native method did not make, such as its arguments.
+    pub fn delete_local(&self, jobject: usize) {
+        let own = self.own_handles();
+        let Some(index) = self.index_of_handle(jobject).filter(|index| own.contains(index)) else { return };
+        self.handle_slot(index).set(Ref::NULL);
+        if index + 1 == own.end {
+            self.record.handle_count.store(index, Relaxed);
+        } else {
+            self.locals.0.borrow_mut().holes.push(index);
+        }
+    }
+
+    pub fn push_local_frame(&self) {
+        let Bookkeeping { holes, frames } = &mut *self.locals.0.borrow_mut();
+        holes.clear();
+        frames.push((self.record.exit_frame.load(Relaxed), self.own_handles().end));
+    }
+
+    /// The result is valid only until the next handle is made.
+    pub fn pop_local_frame(&self, result: Option<Handle<'s>>) -> Option<Handle<'s>> {
+        let (frames, native) = (&mut self.locals.0.borrow_mut().frames, self.record.exit_frame.load(Relaxed));
+        // Those above ours were left behind by native methods that have returned.
+        if let Some(ours) = frames.iter().rposition(|&(pusher, _)| pusher == native) {
+            let own = self.own_handles();
+            self.record.handle_count.store(frames[ours].1.clamp(own.start, own.end), Relaxed);
+            frames.truncate(ours);
+        }
+        result
+    }
+
+    /// Keeps an object in place until this thread unpins it.
+    pub fn pin(&self, object: Handle) {
+        self.vm().heap.pin(object.get(self).to_ref());
+    }
+
+    pub fn unpin(&self, object: Ref) {
+        self.vm().heap.unpin(object);
+    }
+}

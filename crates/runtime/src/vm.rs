@@ -1,0 +1,70 @@
+//! The one value that owns all of a VM's state.
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
+
+use parking_lot::Mutex;
+use vibe_heap::Heap;
+use vibe_options::Options;
+use vibe_os::{Crash, Signals};
+
+use crate::class::Classes;
+use crate::exec::{Compiler, Libraries};
+use crate::gc::Collector;
+use crate::jdk::WellKnown;
+use crate::loading::Loaders;
+use crate::object::{Globals, Strings};
+use crate::thread::{Monitors, Threads};
+
+/// What the C boundary gives the runtime.
+pub struct Boundary {
+    /// The address of the JNI function table.
+    pub jni_functions: usize,
+    /// The C function for a native method that only the VM provides, by class, name and descriptor.
+    pub find_native: fn(&[u8], &[u8], &[u8]) -> Option<usize>,
+    pub report_fault: fn(&Crash),
+}
+
+pub struct Vm {
+    pub options: Options,
+    pub java_home: PathBuf,
+    pub boundary: Boundary,
+    pub threads: Threads,
+    pub monitors: Monitors,
+    pub classes: Classes,
+    pub loaders: Loaders,
+    pub compiler: Compiler,
+    pub libraries: Libraries,
+    pub collector: Collector,
+    pub globals: Globals,
+    pub weak_globals: Globals,
+    pub strings: Strings,
+    pub well_known: WellKnown,
+    pub heap: Heap,
+    pub signals: Signals,
+    /// The memory behind the JDK's performance counters.
+    pub perf_counters: Mutex<Vec<Box<[u8]>>>,
+    /// The JDK draws thread ids from this by its address.
+    pub next_thread_id: AtomicI64,
+    /// The monotonic clock at creation.
+    pub started_nanos: i64,
+    pub(crate) is_booted: AtomicBool,
+}
+
+impl Vm {
+    /// Whether all three of the JDK's initialisation phases have run.
+    pub fn is_booted(&self) -> bool {
+        self.is_booted.load(Ordering::Acquire)
+    }
+
+    pub fn uptime_nanos(&self) -> i64 {
+        vibe_os::monotonic_nanos() - self.started_nanos
+    }
+
+    /// Writes a line of the VM's own output, such as a log, to standard output.
+    pub fn print(&self, line: std::fmt::Arguments) {
+        use std::io::Write;
+        // A closed pipe is the reader's choice, and no reason to stop the program.
+        let _ = std::io::stdout().write_all(format!("{line}\n").as_bytes());
+    }
+}

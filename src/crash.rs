@@ -1,0 +1,46 @@
+//! What is printed when the VM itself, or native code, fails.
+
+use std::sync::atomic::Ordering;
+
+use vibe_contract::thread::RUNNING;
+use vibe_os::Crash;
+use vibe_runtime::ThreadData;
+use vibe_runtime::exception::TraceEntry;
+
+const MOST_FRAMES: usize = 100;
+
+pub fn report_panics() {
+    std::panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(|location| format!(" ({location})")).unwrap_or_default();
+        report(format_args!("Internal error{place}: {}", panic.payload_as_str().unwrap_or_default()), None);
+        let backtrace = std::backtrace::Backtrace::capture();
+        if backtrace.status() == std::backtrace::BacktraceStatus::Captured {
+            eprintln!("\nNative frames:\n{backtrace}");
+        }
+    }));
+}
+
+pub fn report_fault(crash: &Crash) {
+    let library = vibe_os::library_path_of(crash.pc).map(|path| format!(" in {}", path.display())).unwrap_or_default();
+    let Crash { signal, pc, fault_address, .. } = crash;
+    report(format_args!("Signal {signal} at pc={pc:#x}{library}, address={fault_address:#x}"), Some(crash));
+}
+
+pub fn abort() -> ! {
+    if let Some(hook) = crate::invocation::hooks().abort {
+        hook();
+    }
+    std::process::abort()
+}
+
+fn report(what: std::fmt::Arguments, crash: Option<&Crash>) {
+    eprintln!("#\n# A fatal error has been detected by VibeJVM {}:\n#\n#  {what}\n#", env!("CARGO_PKG_VERSION"));
+    // SAFETY: an attached thread's record stays valid.
+    let Some(thread) = (unsafe { ThreadData::current().as_ref() }) else { return };
+    let is_running = thread.record.state.load(Ordering::Relaxed) == RUNNING;
+    let in_java = crash.filter(|crash| is_running && thread.shared_vm().compiler.space.contains(crash.pc));
+    // SAFETY: these are our own frames. If they are damaged, the process is ending anyway.
+    let frames = unsafe { in_java.map_or_else(|| thread.walk(), |crash| thread.walk_from(crash.frame_pointer, 0)) };
+    eprintln!("\nJava frames:");
+    frames.take(MOST_FRAMES).for_each(|frame| eprintln!("\tat {}", TraceEntry::of(&frame)));
+}

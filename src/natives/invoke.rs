@@ -1,0 +1,61 @@
+//! `MethodHandleNatives`.
+
+use std::sync::atomic::{Ordering, fence};
+
+use vibe_runtime::linking::member_name;
+
+use crate::prelude::*;
+
+#[entry]
+fn init(t: &mut Thread, _class: usize, name: Handle, reflected: Handle) {
+    member_name::init(t, name, reflected);
+}
+
+#[entry]
+fn expand(t: &mut Thread, _class: usize, name: Handle) -> Throws<()> {
+    member_name::expand(t, name)
+}
+
+#[entry]
+fn resolve<'s>(
+    t: &mut Thread<'s>,
+    _class: usize,
+    name: Handle<'s>,
+    caller: Option<ClassRef>,
+    lookup_mode: i32,
+    is_speculative: bool,
+) -> Throws<Option<Handle<'s>>> {
+    member_name::resolve(t, name, caller, lookup_mode, is_speculative)
+}
+
+#[entry]
+fn instance_field_offset(t: &mut Thread, _class: usize, name: Handle) -> Throws<i64> {
+    member_name::field_offset(t, name, false)
+}
+
+#[entry]
+fn static_field_offset(t: &mut Thread, _class: usize, name: Handle) -> Throws<i64> {
+    member_name::field_offset(t, name, true)
+}
+
+#[entry]
+fn static_field_base<'s>(t: &mut Thread<'s>, _class: usize, name: Handle) -> Option<Handle<'s>> {
+    jdk::MemberName::clazz.get(t, name)
+}
+
+#[entry]
+fn vm_info<'s>(t: &mut Thread<'s>, _class: usize, name: Handle) -> Throws<Handle<'s>> {
+    member_name::vm_info(t, name)
+}
+
+/// Baseline code reads a call site's target at every call, so none depends on the old one.
+#[entry]
+fn set_target(t: &mut Thread, _class: usize, site: Handle, target: Handle) {
+    jdk::CallSite::target.set(t, site, target);
+    fence(Ordering::SeqCst);
+}
+
+#[entry]
+fn invoke_reflectively(t: &mut Thread) -> Throws<i64> {
+    Err(t.throw(jdk::UnsupportedOperationException, "cannot reflectively invoke MethodHandle"))
+}

@@ -1,0 +1,103 @@
+//! The native methods that no library of the JDK provides.
+//!
+//! Those that the compiler expands in place, such as `Unsafe`'s accessors, need no function here.
+
+mod invoke;
+mod perf;
+mod unsafe_memory;
+mod unsafe_objects;
+
+use crate::glue::Env;
+use crate::jvm;
+use crate::prelude::*;
+
+macro_rules! natives {
+    ($(class $class:literal { $($name:literal => $function:expr),* $(,)? })*) => {
+        /// No two of these share a class and a name, so the descriptor is not needed.
+        pub fn find(class: &[u8], name: &[u8], _descriptor: &[u8]) -> Option<usize> {
+            let function: *const () = match (str::from_utf8(class).ok()?, str::from_utf8(name).ok()?) {
+                $($(($class, $name) => $function as _,)* ($class, "registerNatives") => nothing as _,)*
+                _ => return None,
+            };
+            Some(function.expose_provenance())
+        }
+    };
+}
+
+natives! {
+    class "java/lang/Object" {
+        "hashCode" => jvm::JVM_IHashCode,
+        "clone" => jvm::JVM_Clone,
+        "wait0" => jvm::JVM_MonitorWait,
+        "notify" => jvm::JVM_MonitorNotify,
+        "notifyAll" => jvm::JVM_MonitorNotifyAll,
+    }
+    class "jdk/internal/misc/Unsafe" {
+        "allocateInstance" => unsafe_objects::allocate_instance,
+        "defineClass0" => unsafe_objects::define_class,
+        "throwException" => unsafe_objects::throw_exception,
+        "objectFieldOffset0" => unsafe_objects::instance_field_offset,
+        "objectFieldOffset1" => unsafe_objects::named_field_offset,
+        "staticFieldOffset0" => unsafe_objects::static_field_offset,
+        "staticFieldBase0" => unsafe_objects::static_field_base,
+        "shouldBeInitialized0" => unsafe_objects::should_be_initialized,
+        "ensureClassInitialized0" => unsafe_objects::ensure_class_initialized,
+        "arrayBaseOffset0" => unsafe_objects::array_base_offset,
+        "arrayIndexScale0" => unsafe_objects::array_index_scale,
+        "park" => unsafe_objects::park,
+        "unpark" => unsafe_objects::unpark,
+        "getLoadAverage0" => unsafe_memory::load_average,
+        "allocateMemory0" => unsafe_memory::allocate,
+        "reallocateMemory0" => unsafe_memory::reallocate,
+        "freeMemory0" => unsafe_memory::free,
+        "setMemory0" => unsafe_memory::fill,
+        "copyMemory0" => unsafe_memory::copy,
+        "copySwapMemory0" => unsafe_memory::copy_swapping,
+    }
+    class "jdk/internal/misc/ScopedMemoryAccess" {
+        "closeScope0" => unsafe_memory::close_scope,
+    }
+    class "java/lang/invoke/MethodHandleNatives" {
+        "init" => invoke::init,
+        "expand" => invoke::expand,
+        "resolve" => invoke::resolve,
+        "objectFieldOffset" => invoke::instance_field_offset,
+        "staticFieldOffset" => invoke::static_field_offset,
+        "staticFieldBase" => invoke::static_field_base,
+        "getMemberVMInfo" => invoke::vm_info,
+        "setCallSiteTargetNormal" => invoke::set_target,
+        "setCallSiteTargetVolatile" => invoke::set_target,
+        // It lists the constants that the JDK could compare with ours, and we offer none.
+        "getNamedCon" => nothing,
+    }
+    class "java/lang/invoke/MethodHandle" {
+        "invoke" => invoke::invoke_reflectively,
+        "invokeExact" => invoke::invoke_reflectively,
+    }
+    class "jdk/internal/perf/Perf" {
+        "createLong" => perf::create_long,
+        "createByteArray" => perf::create_byte_array,
+        "highResCounter" => perf::counter,
+        "highResFrequency" => perf::frequency,
+        "attach0" => perf::attach,
+    }
+    class "jdk/internal/vm/vector/VectorSupport" {
+        "getMaxLaneCount" => max_lane_count,
+        "getCPUFeatures" => cpu_features,
+    }
+}
+
+/// For natives that need do nothing, and whose result, if any, is zero.
+extern "C" fn nothing(_: Env) -> i32 {
+    0
+}
+
+/// Tells the JDK that no vector operation is compiled specially.
+extern "C" fn max_lane_count(_: Env) -> i32 {
+    -1
+}
+
+#[entry]
+fn cpu_features<'s>(t: &mut Thread<'s>) -> Throws<Handle<'s>> {
+    t.new_string("")
+}
