@@ -134,6 +134,16 @@ impl RomClass {
         }
     }
 
+    /// The tag of a constant as the class file has it, or zero for an unusable index.
+    pub fn constant_tag(&self, index: u16) -> u8 {
+        if self.constant_offset(index) == 0 { 0 } else { self.tag(index) }
+    }
+
+    /// Where the name and type of a field, method, dynamic constant or call site are.
+    pub fn name_and_type_index(&self, reference: u16) -> u16 {
+        self.second_operand(reference)
+    }
+
     /// The text at an index that is known to hold text.
     #[inline]
     pub fn utf8(&self, index: u16) -> &[u8] {

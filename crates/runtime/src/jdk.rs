@@ -92,6 +92,33 @@ well_known! {
         clazz: Object, slot: i32, name: Object, r#type: Object, modifiers: i32, trustedFinal: bool,
         signature: Object, annotations: Object,
     };
+    Parameter = "java/lang/reflect/Parameter" { name: Object, modifiers: i32, executable: Object, index: i32 };
+    RecordComponent = "java/lang/reflect/RecordComponent" {
+        clazz: Object, name: Object, r#type: Object, accessor: Object, signature: Object, annotations: Object,
+        typeAnnotations: Object,
+    };
+    ConstantPool = "jdk/internal/reflect/ConstantPool" { constantPoolOop: Object };
+    AssertionStatusDirectives = "java/lang/AssertionStatusDirectives" {
+        classes: Object, classEnabled: Object, packages: Object, packageEnabled: Object, deflt: bool,
+    };
+
+    StackTraceElement = "java/lang/StackTraceElement" {
+        declaringClassObject: Object, classLoaderName: Object, moduleName: Object, moduleVersion: Object,
+        declaringClass: Object, methodName: Object, fileName: Object, lineNumber: i32,
+    };
+    StackWalker = "java/lang/StackWalker";
+    AbstractStackWalker = "java/lang/StackStreamFactory$AbstractStackWalker";
+    ClassFrameInfo = "java/lang/ClassFrameInfo" { classOrMemberName: Object, flags: i32 };
+    StackFrameInfo = "java/lang/StackFrameInfo" { name: Object, r#type: Object, bci: i32 };
+    LiveStackFrameInfo = "java/lang/LiveStackFrameInfo" { monitors: Object, locals: Object, mode: i32 };
+    ThreadSnapshot = "jdk/internal/vm/ThreadSnapshot" {
+        name: Object, threadStatus: i32, stackTrace: Object, locks: Object, blockerTypeOrdinal: i32,
+        blockerObject: Object, parkBlockerOwner: Object,
+    };
+    ThreadLock = "jdk/internal/vm/ThreadSnapshot$ThreadLock" { depth: i32, obj: Object };
+    AbstractOwnableSynchronizer = "java/util/concurrent/locks/AbstractOwnableSynchronizer" {
+        exclusiveOwnerThread: Object,
+    };
 
     MethodHandle = "java/lang/invoke/MethodHandle" { r#type: Object };
     MethodHandleNatives = "java/lang/invoke/MethodHandleNatives";
@@ -99,7 +126,7 @@ well_known! {
     MemberName = "java/lang/invoke/MemberName" {
         clazz: Object, name: Object, r#type: Object, flags: i32, vmTarget: i64, vmSelector: i64,
     };
-    ResolvedMethodName = "java/lang/invoke/ResolvedMethodName";
+    ResolvedMethodName = "java/lang/invoke/ResolvedMethodName" { vmholder: Object, vmTarget: i64 };
     CallSite = "java/lang/invoke/CallSite" { target: Object };
 
     Throwable = "java/lang/Throwable" {
@@ -136,10 +163,13 @@ well_known! {
     IllegalMonitorStateException = "java/lang/IllegalMonitorStateException";
     IllegalStateException = "java/lang/IllegalStateException";
     IllegalThreadStateException = "java/lang/IllegalThreadStateException";
+    IndexOutOfBoundsException = "java/lang/IndexOutOfBoundsException";
     InstantiationException = "java/lang/InstantiationException";
     InterruptedException = "java/lang/InterruptedException";
+    InvocationTargetException = "java/lang/reflect/InvocationTargetException";
     NegativeArraySizeException = "java/lang/NegativeArraySizeException";
     NullPointerException = "java/lang/NullPointerException";
+    RuntimeException = "java/lang/RuntimeException";
     SecurityException = "java/lang/SecurityException";
     StringIndexOutOfBoundsException = "java/lang/StringIndexOutOfBoundsException";
     UnsupportedOperationException = "java/lang/UnsupportedOperationException";

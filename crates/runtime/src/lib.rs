@@ -13,9 +13,12 @@ pub mod jdk;
 pub mod linking;
 pub mod loading;
 pub mod meta;
+pub mod null_message;
 pub mod object;
 pub mod properties;
+pub mod reflection;
 pub mod signals;
+pub mod stack;
 pub mod thread;
 mod vm;
 

@@ -40,6 +40,7 @@ fn special_fields(class: &[u8]) -> &'static [Special] {
         b"java/lang/ClassLoader" => {
             const { &[injected("vmLoader", Long, None), injected("vmKeptAlive", Reference, None)] }
         }
+        b"java/lang/invoke/ResolvedMethodName" => const { &[injected("vmTarget", Long, None)] },
         b"java/lang/Module" => const { &[injected("vmModule", Long, None)] },
         b"java/lang/ref/Reference" => {
             const {

@@ -52,10 +52,10 @@ impl Class {
     pub fn modifiers(&self) -> AccessFlags {
         let visibility = AccessFlags::PUBLIC | AccessFlags::PROTECTED | AccessFlags::PRIVATE;
         match (self.rom(), self.component) {
-            (Some(rom), _) => {
-                let own =
-                    rom.inner_classes().find(|entry| entry.inner != 0 && rom.class_name(entry.inner) == self.name());
-                own.map_or(self.flags, |entry| entry.flags) - AccessFlags::SUPER - AccessFlags::MODULE
+            (Some(_), _) => {
+                self.own_declaration().map_or(self.flags, |entry| entry.flags)
+                    - AccessFlags::SUPER
+                    - AccessFlags::MODULE
             }
             (None, Some(component)) => {
                 (component.modifiers() & visibility) | AccessFlags::FINAL | AccessFlags::ABSTRACT

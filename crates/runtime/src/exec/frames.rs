@@ -122,7 +122,19 @@ pub struct Frames<'t> {
     exits: &'t [usize],
 }
 
+/// Where a walk has got to, in a form that outlasts calls to Java.
+#[derive(Clone, Copy)]
+pub struct Bookmark {
+    pointer: FramePointer,
+    return_address: usize,
+    exit_count: usize,
+}
+
 impl Frames<'_> {
+    pub fn bookmark(&self) -> Bookmark {
+        Bookmark { pointer: self.pointer, return_address: self.return_address, exit_count: self.exits.len() }
+    }
+
     /// Just the frames up to the first entry frame, which needs no borrow of the thread.
     pub(super) fn into_stretch(self) -> Frames<'static> {
         Frames { pointer: self.pointer, return_address: self.return_address, exits: &[] }
@@ -186,6 +198,13 @@ impl ThreadData {
 }
 
 impl Thread<'_> {
+    /// # Safety
+    /// The bookmark is from a walk of this thread, and none of the frames beyond it has returned.
+    pub unsafe fn frames_from(&self, bookmark: Bookmark) -> Frames<'_> {
+        let Bookmark { pointer, return_address, exit_count } = bookmark;
+        Frames { pointer, return_address, exits: &self.frames().exits[..exit_count] }
+    }
+
     pub fn frames(&self) -> Frames<'_> {
         // SAFETY: this is the current thread, and the borrow keeps it from calling Java meanwhile.
         unsafe { self.walk() }

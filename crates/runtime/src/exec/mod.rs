@@ -10,5 +10,5 @@ mod unwind;
 
 pub(crate) use compiler::Code;
 pub use compiler::Compiler;
-pub use frames::{Frame, Frames};
+pub use frames::{Bookmark, Frame, Frames};
 pub use native::Libraries;

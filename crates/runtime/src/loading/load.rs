@@ -46,6 +46,18 @@ pub fn find_or_null(t: &mut Thread, loader: LoaderRef, name: &[u8]) -> Throws<Op
     t.scope(|t| if loader.is_boot() { find_on_boot_path(t, name) } else { ask_loader(t, loader, name) })
 }
 
+/// A class that the loader has defined or initiated, or an array of one that exists already.
+pub fn find_loaded(t: &Thread, loader: LoaderRef, name: &[u8]) -> Option<ClassRef> {
+    let dimensions = descriptor::dimensions(name);
+    let element = match descriptor::class_name(&name[dimensions..]) {
+        _ if dimensions == 0 => return loader.find(name),
+        _ if !descriptor::is_valid_field_descriptor(name) => return None,
+        Some(element) => loader.find(element)?,
+        None => t.vm().classes.primitive(descriptor::kind(&name[dimensions..])),
+    };
+    (0..dimensions).try_fold(element, |class, _| class.existing_array_class())
+}
+
 fn find_array(t: &mut Thread, loader: LoaderRef, name: &[u8]) -> Throws<Option<ClassRef>> {
     if !descriptor::is_valid_field_descriptor(name) {
         return Ok(None);

@@ -7,10 +7,12 @@ mod image;
 mod load;
 mod loader;
 mod module;
+pub mod module_graph;
 
 pub use boot_path::BootPath;
 pub use constraints::constrain_descriptor;
 pub use define::{HiddenOptions, NewClass, define};
-pub use load::{class_of_descriptor, find_or_null, load, load_or_class_not_found};
+pub use load::{class_of_descriptor, find_loaded, find_or_null, load, load_or_class_not_found};
 pub use loader::{Loader, LoaderRef, Loaders};
 pub use module::{Audience, Module, ModuleInfo, ModuleRef, Package};
+pub use module_graph::internal_name;

@@ -58,6 +58,7 @@ pub struct ThreadData {
     hash_state: AtomicU32,
     pub(crate) nested_throws: AtomicU32,
     pub(crate) is_reporting_exhaustion: AtomicBool,
+    pub(crate) walks: crate::stack::Walks,
     /// The classes whose supertypes this thread is loading.
     pub(crate) deriving: Mutex<Vec<(LoaderRef, Box<[u8]>)>>,
 }
@@ -101,6 +102,7 @@ impl ThreadData {
             hash_state: ((vm.loaders.next_number() as u32).wrapping_mul(0x9e37_79b9) | 1).into(),
             nested_throws: Default::default(),
             is_reporting_exhaustion: Default::default(),
+            walks: Default::default(),
             deriving: Default::default(),
         }
     }

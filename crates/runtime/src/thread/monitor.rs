@@ -122,6 +122,13 @@ impl Monitors {
         (1..=highest).map(|number| self.lock(number))
     }
 
+    /// The object whose monitor a stopped thread is waiting on or for.
+    pub fn awaited_by(&self, thread: &ThreadData) -> Option<Ref> {
+        let is_queued =
+            |monitor: &Guard| monitor.entrants.iter().chain(&monitor.waiters).any(|it| it.id() == thread.id());
+        self.all().find(is_queued).map(|monitor| monitor.object.get())
+    }
+
     pub(crate) fn for_each_root(&self, mut visit: impl FnMut(&RefSlot)) {
         self.all().for_each(|monitor| visit(&monitor.object));
     }
