@@ -12,7 +12,7 @@ const SYSTEM_LIBRARY_PATH: &str = "/usr/java/packages/lib:/usr/lib64:/lib64:/lib
 /// The JDK's own version. Programs expect the VM's to equal it.
 fn runtime_version(t: &mut Thread) -> Throws<Vec<u8>> {
     let class = jdk::VersionProps.load(t)?;
-    let field = class.declared_field(b"JAVA_RUNTIME_VERSION", b"Ljava/lang/String;");
+    let field = class.declared_field(b"java_runtime_version", b"Ljava/lang/String;");
     match field.and_then(|field| field.rom().constant_value()).map(|index| class.declared().constant(index)) {
         Some(Constant::String(version)) => Ok(version.to_vec()),
         _ => Err(t.throw(jdk::InternalError, "the JDK does not state its version")),
