@@ -164,14 +164,14 @@ impl<M: MacroAssembler> Compiler<'_, M> {
     fn pass_arguments(&mut self, first: usize) {
         let mut places = ArgumentPlaces::java::<M>();
         let mut moves: SmallVec<[Move; 16]> = SmallVec::new();
-        let mut loads: SmallVec<[(Kind, Reg, Operand); 8]> = SmallVec::new();
+        let mut loads: SmallVec<[(usize, Reg); 8]> = SmallVec::new();
         for position in first..self.stack.len() {
-            let value @ super::Value { kind, .. } = self.stack[position];
+            let (value, kind) = (self.stack[position], self.stack[position].kind);
             match (places.next(kind), self.operand(value)) {
                 (ArgumentPlace::Stack(offset), source) => self.copy(kind, Address::at(M::STACK, offset), source),
                 (ArgumentPlace::Register(dst), Operand::Register(src)) if dst == src => {}
                 (ArgumentPlace::Register(dst), Operand::Register(src)) => moves.push(Move { kind, dst, src }),
-                (ArgumentPlace::Register(dst), source) => loads.push((kind, dst, source)),
+                (ArgumentPlace::Register(dst), _) => loads.push((position, dst)),
             }
         }
         while let Some(&Move { kind, src, .. }) = moves.first() {
@@ -184,6 +184,10 @@ impl<M: MacroAssembler> Compiler<'_, M> {
                 self.masm.mov(kind, moves[0].src, src);
             }
         }
-        loads.iter().for_each(|&(kind, dst, source)| self.masm.mov(kind, dst, source));
+        for &(position, dst) in &loads {
+            let value = self.stack[position];
+            let source = self.operand(value);
+            self.masm.mov(value.kind, dst, source);
+        }
     }
 }

@@ -182,9 +182,12 @@ impl<'a, M: MacroAssembler> Compiler<'a, M> {
     }
 
     /// Whether the code at `bci` is still to be compiled, here.
-    #[inline]
+    #[inline(always)]
     fn fall_into(&mut self, bci: u16) -> bool {
-        let Some(index) = self.flow.block_index(bci) else { return true };
+        self.flow.block_index(bci).is_none_or(|index| self.fall_into_block(index, bci))
+    }
+
+    fn fall_into_block(&mut self, index: usize, bci: u16) -> bool {
         self.prepare_edge();
         let label = self.reach(bci);
         if self.flow.positions[usize::from(bci)].is_compiled {

@@ -79,7 +79,7 @@ pub fn compile<M: MacroAssembler>(method: RomMethod, options: Options) -> Compil
     };
     let mut reach = Reach::Near;
     loop {
-        match Compiler::<M>::new(method, options, body, reach).run(body) {
+        match Compiler::<M>::new(method, flags, options, body, reach).run(body) {
             Ok(compiled) => return compiled,
             Err(Failure::OutOfReach) if reach == Reach::Near => reach = Reach::Far,
             Err(_) => body = Body::Refusal(Trap::InvalidCode),
@@ -89,10 +89,9 @@ pub fn compile<M: MacroAssembler>(method: RomMethod, options: Options) -> Compil
 
 impl<'a, M: MacroAssembler> Compiler<'a, M> {
     #[inline]
-    fn new(method: RomMethod<'a>, options: Options, body: Body<'a>, reach: Reach) -> Self {
+    fn new(method: RomMethod<'a>, flags: AccessFlags, options: Options, body: Body<'a>, reach: Reach) -> Self {
         /// Enough for nearly all methods, so that the buffer need not grow.
         const CODE_PER_BYTECODE: usize = 24;
-        let flags = method.flags();
         let parameter_slots =
             descriptor::parameter_slots(method.descriptor()) as u32 + u32::from(!flags.contains(AccessFlags::STATIC));
         let (length, locals, stack_capacity) = match body {

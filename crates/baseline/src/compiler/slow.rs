@@ -98,6 +98,7 @@ impl<M: MacroAssembler> Compiler<'_, M> {
         self.slow_path_after(Attempt::Nothing, trap)
     }
 
+    #[inline(always)]
     pub(super) fn slow_path_after(&mut self, attempt: Attempt, trap: Trap) -> Detour {
         let (entry, resume, roots) = (self.masm.label(), self.masm.label(), self.roots());
         self.slow_paths.push(SlowPath { entry, resume: Some(resume), attempt, trap, at: self.at, roots });

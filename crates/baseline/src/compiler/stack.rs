@@ -51,7 +51,7 @@ impl<M: MacroAssembler> Compiler<'_, M> {
         in_frame::<M>(self.frame.offset(slot))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, value: Value) {
         if self.stack.len() >= self.frame.stack_capacity as usize {
             return self.reject();
@@ -63,12 +63,12 @@ impl<M: MacroAssembler> Compiler<'_, M> {
         self.stack.push(value);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push_constant(&mut self, kind: Kind, value: i64) {
         self.push(Value::new(kind, Location::Constant(value)));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push_register(&mut self, kind: Kind, register: Reg) {
         self.push(Value::new(kind, Location::Register(register)));
     }
@@ -79,7 +79,7 @@ impl<M: MacroAssembler> Compiler<'_, M> {
     }
 
     /// A register that holds the value stays pinned.
-    #[inline]
+    #[inline(always)]
     pub(super) fn pop(&mut self, kind: Kind) -> Value {
         let Some(value) = self.stack.pop_if(|value| value.kind == kind.widened()) else {
             self.reject();
@@ -107,7 +107,7 @@ impl<M: MacroAssembler> Compiler<'_, M> {
     }
 
     /// Where the value can be read now. Nothing is emitted, and a register is pinned.
-    #[inline]
+    #[inline(always)]
     pub(super) fn operand(&mut self, value: Value) -> Operand {
         let register = match value.location {
             Location::Constant(constant) => return constant.into(),
@@ -122,7 +122,7 @@ impl<M: MacroAssembler> Compiler<'_, M> {
     }
 
     /// The value in a pinned register, which must not be changed.
-    #[inline]
+    #[inline(always)]
     pub(super) fn load(&mut self, value: Value) -> Reg {
         match self.operand(value) {
             Operand::Register(register) => register,

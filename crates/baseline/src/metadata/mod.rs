@@ -182,6 +182,7 @@ impl Recorder {
         Recorder { records, sites, slot_nodes: Vec::with_capacity(length / 4), ..Recorder::default() }
     }
 
+    #[inline(always)]
     pub fn place(&mut self, site: Site) -> PlacedSite {
         let fresh = PlacedSite { site, word: self.site_words };
         if let Site::Field { index, .. }

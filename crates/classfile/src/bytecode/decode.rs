@@ -79,7 +79,7 @@ pub fn decode(code: &[u8], bci: u16) -> Result<(Instruction<'_>, u16), DecodeErr
         167 => I::Goto { target: near(reader.u16()?)? },
         168 => I::Jsr { target: near(reader.u16()?)? },
         169 => I::Ret(reader.u8()?.into()),
-        170..=171 => return switch(code, bci, opcode == 170),
+        170..=171 => return switch(code, bci, opcode == 170).map(|(switch, next)| (I::Switch(switch), next)),
         172..=176 => I::Return(Some(KINDS[after(172)])),
         177 => I::Return(None),
         178 => I::GetStatic(reader.u16()?),
@@ -177,13 +177,14 @@ fn target(code: &[u8], bci: u16, offset: i32) -> Result<u16, DecodeError> {
     u16::try_from(target).ok().filter(|&target| usize::from(target) < code.len()).ok_or(DecodeError::BadTarget(target))
 }
 
-fn switch(code: &[u8], bci: u16, is_table: bool) -> Result<(Instruction<'_>, u16), DecodeError> {
+/// Were this to return an [`Instruction`], every other one would pass through memory too.
+fn switch(code: &[u8], bci: u16, is_table: bool) -> Result<(Switch<'_>, u16), DecodeError> {
     let (mut switch, default, next) = read_switch(code, bci, is_table)?;
     switch.default = target(code, bci, default)?;
     for index in 0..switch.case_count() {
         target(code, bci, switch.raw_case(index).1)?;
     }
-    Ok((Instruction::Switch(switch), next))
+    Ok((switch, next))
 }
 
 /// A switch whose targets are unchecked, the offset of its default, and where it ends.

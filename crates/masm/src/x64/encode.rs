@@ -220,20 +220,25 @@ impl X64 {
         self.emit(opcode.sized(kind), Reg::general(extension), rm);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn emit_embedded(&mut self, opcode: Opcode, register: Reg) {
         let number = register.number();
         self.emit_opcode(Opcode { code: opcode.code + number % 8, ..opcode }, number / 8, 0, 0);
     }
 
-    #[inline]
+    #[inline(always)]
     fn emit_direct(&mut self, opcode: Opcode, register: u8, other: u8) {
         let modrm = 0xc0 | (register % 8) << 3 | (other % 8);
         self.emit_opcode(opcode, (register / 8) << 2 | (other / 8), modrm.into(), 1);
     }
 
-    #[inline]
     fn emit_indirect(&mut self, opcode: Opcode, register: u8, address: Address) {
+        self.emit_indirect_inline(opcode, register, address);
+    }
+
+    /// For the commonest instructions, so that what is constant in them folds away.
+    #[inline(always)]
+    pub(super) fn emit_indirect_inline(&mut self, opcode: Opcode, register: u8, address: Address) {
         /// As a base this number calls for a SIB byte, and as an index it means none.
         const RSP: u8 = 4;
         /// As a base this number needs an offset.
@@ -277,7 +282,7 @@ impl X64 {
         self.buffer.put(value as u64, size);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn alu(&mut self, alu: Alu, kind: Kind, dst: Reg, src: Operand) {
         if let Operand::Immediate(value) = src
             && let Some(value) = immediate(kind, value)
@@ -289,7 +294,7 @@ impl X64 {
     }
 
     /// Jumps if the condition holds, or always.
-    #[inline]
+    #[inline(always)]
     pub(super) fn jump_if(&mut self, code: Option<Code>, target: Label) {
         let (short, long, long_size) = match code {
             Some(code) => (0x70 + code as u64, 0x800f + ((code as u64) << 8), 2),

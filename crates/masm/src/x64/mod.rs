@@ -57,7 +57,7 @@ impl X64 {
     }
 
     /// Puts an immediate in `temp`, and takes other operands as they are.
-    #[inline]
+    #[inline(always)]
     fn rm(&mut self, kind: Kind, operand: Operand, temp: Reg) -> Rm {
         match operand {
             Operand::Register(register) => register.into(),
@@ -116,18 +116,18 @@ impl MacroAssembler for X64 {
         self.buffer.finish()
     }
 
-    #[inline]
+    #[inline(always)]
     fn mov(&mut self, kind: Kind, dst: Reg, src: impl Into<Operand>) {
         match src.into() {
             Operand::Register(src) => self.copy(kind, dst, src),
-            Operand::Memory(address) => self.emit(Opcode::load(kind), dst, address),
+            Operand::Memory(address) => self.emit_indirect_inline(Opcode::load(kind), dst.number(), address),
             Operand::Immediate(0) if kind.is_floating() => self.emit(XORPS, dst, dst),
             Operand::Immediate(0) => self.alu(Alu::Xor, Kind::Int, dst, dst.into()),
             Operand::Immediate(value) => self.load_immediate(kind, dst, value),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn store(&mut self, kind: Kind, address: Address, value: impl Into<Operand>) {
         match value.into() {
             Operand::Register(src) => self.emit(Opcode::store(kind), src, address),
@@ -144,7 +144,7 @@ impl MacroAssembler for X64 {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn load_acquire(&mut self, kind: Kind, dst: Reg, address: Address) {
         self.mov(kind, dst, address);
     }
@@ -156,7 +156,7 @@ impl MacroAssembler for X64 {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn lea(&mut self, dst: Reg, address: Address) {
         self.emit(LEA.sized(POINTER), dst, address);
     }
@@ -165,7 +165,7 @@ impl MacroAssembler for X64 {
         self.alu_immediate(Alu::Add, Kind::Int, address, delta);
     }
 
-    #[inline]
+    #[inline(always)]
     fn binary(&mut self, op: BinaryOp, kind: Kind, dst: Reg, left: Reg, right: impl Into<Operand>) {
         self.any_binary(op, kind, dst, left, right.into());
     }
@@ -220,7 +220,7 @@ impl MacroAssembler for X64 {
         self.emit(Opcode::load(Kind::Boolean), dst, TEMP);
     }
 
-    #[inline]
+    #[inline(always)]
     fn branch(&mut self, condition: Condition, kind: Kind, left: Reg, right: impl Into<Operand>, target: Label) {
         self.set_flags(condition, kind, left, right.into());
         self.jump_if(Some(condition.into()), target);
@@ -285,12 +285,12 @@ impl MacroAssembler for X64 {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn call(&mut self, cell: Address) {
-        self.emit_extended(CALL, Kind::Int, cell);
+        self.emit_indirect_inline(CALL.0, CALL.1, cell);
     }
 
-    #[inline]
+    #[inline(always)]
     fn call_method(&mut self) {
         self.call(Address::at(Self::METHOD, offset_of!(MethodRecord, entry) as i32));
     }
@@ -310,7 +310,7 @@ impl MacroAssembler for X64 {
         x64!(self; ret);
     }
 
-    #[inline]
+    #[inline(always)]
     fn push_pair(&mut self, [first, second]: [Reg; 2]) {
         self.emit_embedded(PUSH, first);
         self.emit_embedded(PUSH, second);
