@@ -100,7 +100,8 @@ impl Definition {
 
         let start = super_class.map_or(HEADER_BYTES as u32, |parent| parent.layout.instance_bytes);
         let statics = *vm.classes.mirror_bytes.get().expect("known before the first class is made");
-        let (layout, own_references) = Layout::new(&rom, loader.is_boot(), start, statics);
+        let is_jdks = loader.is_boot() && visibility == Visibility::Named;
+        let (layout, own_references) = Layout::new(&rom, is_jdks, start, statics);
         let shape = shape(&rom, loader, super_class);
         let inherited = super_class.iter().flat_map(|parent| parent.record.reference_offsets.iter().copied());
         let is_referent = |&offset: &u32| matches!(shape, Shape::Reference(_)) && offset as usize == REFERENCE_REFERENT;
