@@ -14,6 +14,8 @@ use crate::{Kind, LoaderRef, ModuleRef, Thread, Throws, Vm, gc, jdk};
 /// A class or interface whose supertypes have been loaded and checked.
 pub(crate) struct Definition {
     pub rom: RomClass,
+    /// For a hidden class this is the definer's choice, whatever the class file says.
+    pub name: Vec<u8>,
     pub visibility: Visibility,
     pub loader: LoaderRef,
     pub module: ModuleRef,
@@ -89,10 +91,9 @@ impl Class {
 impl Definition {
     /// Makes the class, as yet without a mirror.
     pub fn create(self, t: &mut Thread) -> Throws<ClassRef> {
-        let Definition { rom, visibility, loader, module, super_class, interfaces } = self;
+        let Definition { rom, mut name, visibility, loader, module, super_class, interfaces } = self;
         let vm = t.vm();
         let id = if super_class.is_none() { ClassId::OBJECT } else { new_id(t)? };
-        let mut name = rom.name().to_vec();
         if visibility != Visibility::Named {
             name.extend(format!("+0x{:016x}", vm.loaders.next_hidden_number()).bytes());
         }

@@ -78,8 +78,9 @@ fn parse(t: &mut Thread, new: &mut NewClass) -> Throws<RomClass> {
         let (expected, actual) = (mutf8::display(expected), mutf8::display(rom.name()));
         return Err(t.throw(jdk::NoClassDefFoundError, format_args!("{expected} (wrong name: {actual})")));
     }
-    if rom.name().starts_with(b"java/") && !new.loader.is_privileged {
-        let (loader, package) = (new.loader.describe(t), dotted(package_of(rom.name())));
+    let name = new.name.unwrap_or(rom.name());
+    if name.starts_with(b"java/") && !new.loader.is_privileged {
+        let (loader, package) = (new.loader.describe(t), dotted(package_of(name)));
         let message = format!("Class loader (instance of): {loader} tried to load prohibited package name: {package}");
         return Err(t.throw(jdk::SecurityException, message));
     }
@@ -91,13 +92,14 @@ fn create(t: &mut Thread, mut new: NewClass) -> Throws<ClassRef> {
     let (rom, loader) = (parse(t, &mut new)?, new.loader);
     let (super_class, interfaces) = load_supertypes(t, &rom, loader)?;
     let loaders = &t.vm().loaders;
-    let module = match loader.module_of(package_of(rom.name())) {
+    let name = new.name.unwrap_or(rom.name()).to_vec();
+    let module = match loader.module_of(package_of(&name)) {
         Some(module) => module,
         None if loader.is_boot() && !loaders.java_base().is_defined() => loaders.java_base(),
         None => loader.unnamed_module(),
     };
     let visibility = new.hidden.map_or(Visibility::Named, |hidden| Visibility::Hidden { is_strong: hidden.is_strong });
-    let class = Definition { rom, visibility, loader, module, super_class, interfaces }.create(t)?;
+    let class = Definition { rom, name, visibility, loader, module, super_class, interfaces }.create(t)?;
     if has_mirrors(t) {
         let class_data = new.hidden.and_then(|hidden| hidden.class_data);
         create_mirror(t, class, MirrorFields { protection_domain: new.protection_domain, class_data })?;
