@@ -43,6 +43,9 @@ well_known! {
     VersionProps = "java/lang/VersionProps";
     Signal = "jdk/internal/misc/Signal";
     NativeLibraries = "jdk/internal/loader/NativeLibraries";
+    MemoryManagerMXBean = "java/lang/management/MemoryManagerMXBean";
+    MemoryPoolMXBean = "java/lang/management/MemoryPoolMXBean";
+    MemoryUsage = "java/lang/management/MemoryUsage";
     Buffer = "java/nio/Buffer" { address: i64, capacity: i32 };
     DirectBuffer = "sun/nio/ch/DirectBuffer";
     DirectByteBuffer = "java/nio/DirectByteBuffer";

@@ -117,6 +117,10 @@ impl ThreadData {
         std::ptr::from_ref(self).expose_provenance()
     }
 
+    pub fn is_daemon(&self) -> bool {
+        self.is_daemon
+    }
+
     /// False for a host's thread, which is the host's to name.
     pub fn is_started_by_vm(&self) -> bool {
         self.is_started_by_vm
