@@ -166,7 +166,7 @@ impl ClassRef {
         pick: impl FnOnce(Constant<'a>) -> Option<T>,
     ) -> Throws<T> {
         let rom = self.get().declared();
-        if !(1..rom.constant_count().into()).contains(&index) {
+        if !(0..rom.constant_count().into()).contains(&index) {
             return Err(t.throw(jdk::IllegalArgumentException, "Constant pool index out of bounds"));
         }
         pick(rom.constant(index as u16))
