@@ -126,7 +126,7 @@ pub extern "C" fn JVM_IsStaticallyLinked() -> u8 {
 }
 
 pub extern "C" fn JVM_IsForeignLinkerSupported() -> u8 {
-    false.into()
+    true.into()
 }
 
 pub extern "C" fn JVM_IsSupportedJNIVersion(version: i32) -> u8 {

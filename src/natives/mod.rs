@@ -2,6 +2,7 @@
 //!
 //! Those that the compiler expands in place, such as `Unsafe`'s accessors, need no function here.
 
+mod foreign;
 mod invoke;
 mod perf;
 mod unsafe_memory;
@@ -73,6 +74,16 @@ natives! {
     class "java/lang/invoke/MethodHandle" {
         "invoke" => invoke::invoke_reflectively,
         "invokeExact" => invoke::invoke_reflectively,
+    }
+    class "jdk/internal/foreign/abi/NativeEntryPoint" {
+        "makeDowncallStub" => foreign::make_downcall,
+        "freeDowncallStub0" => foreign::free_downcall,
+    }
+    class "jdk/internal/foreign/abi/UpcallLinker" {
+        "makeUpcallStub" => foreign::make_upcall,
+    }
+    class "jdk/internal/foreign/abi/UpcallStubs" {
+        "freeUpcallStub0" => foreign::free_upcall,
     }
     class "jdk/internal/perf/Perf" {
         "createLong" => perf::create_long,

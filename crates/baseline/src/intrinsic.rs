@@ -12,6 +12,8 @@ pub enum Intrinsic {
     Inline(Inline),
     /// Handles the common case, and leaves the rest to the real native method.
     Shortcut(Shortcut),
+    /// Only ever the body of a method, whose frame stands for the C function in stack walks.
+    LinkToNative,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +61,7 @@ enum Calls {
     /// Those of any class: only the JDK can define a class in `java.*`.
     Any(InvokeKind),
     Boot(InvokeKind),
-    /// The method can be overridden.
+    /// The method can be overridden, or needs a frame.
     None,
 }
 
@@ -131,6 +133,7 @@ fn find(class: &[u8], name: &[u8], descriptor: &[u8]) -> Option<(Intrinsic, Call
         (b"StringUTF16", b"getChar", b"([BI)C") => (GetUtf16, internal),
         (b"StringUTF16", b"putChar", b"([BII)V") => (PutUtf16, internal),
         (b"invoke/MethodHandle", b"invokeBasic", _) => (InvokeBasic, Calls::Boot(Virtual)),
+        (b"invoke/MethodHandle", b"linkToNative", _) => return Some((Intrinsic::LinkToNative, Calls::None)),
         (b"invoke/MethodHandle", b"linkToStatic", _) => (LinkToStatic, internal),
         (b"invoke/MethodHandle", b"linkToSpecial", _) => (LinkToSpecial, internal),
         (b"invoke/MethodHandle", b"linkToVirtual" | b"linkToInterface", _) => (LinkToSelected, internal),

@@ -2,9 +2,11 @@
 
 use vibe_classfile::Kind;
 use vibe_contract::frame;
-use vibe_contract::object::WORD_SHIFT;
+use vibe_contract::object::{WORD_SHIFT, size_shift};
 use vibe_contract::thread::FLOATING_ARGUMENTS;
 use vibe_masm::{Address, MacroAssembler, Reg};
+
+use crate::Target;
 
 pub const SLOT_BYTES: i32 = 8;
 const STACK_ALIGNMENT: u32 = 16;
@@ -31,6 +33,11 @@ pub fn in_frame<M: MacroAssembler>(offset: i32) -> Address {
 
 pub fn in_object<M: MacroAssembler>(object: Reg, offset: usize) -> Address {
     Address::indexed(M::HEAP, object, WORD_SHIFT, offset as i32)
+}
+
+/// The kind that moves all that a register can hold for Java.
+pub fn whole(register: Reg) -> Kind {
+    if register.is_floating() { Kind::Double } else { Kind::Long }
 }
 
 pub fn slot_offset(is_synchronized: bool, slot: u32) -> i32 {
@@ -86,20 +93,23 @@ pub enum ArgumentPlace {
     Stack(i32),
 }
 
-/// Places arguments one by one. Java's and C's conventions differ only in their general registers.
+/// Places arguments one by one. Java's and C's conventions differ in their general registers,
+/// and in that Apple's gives an argument on the stack only its own size.
 pub struct ArgumentPlaces {
     general: std::slice::Iter<'static, Reg>,
     floating: u8,
-    pub stack_slots: usize,
+    is_packed: bool,
+    stack_end: u32,
 }
 
 impl ArgumentPlaces {
     pub fn java<M: MacroAssembler>() -> Self {
-        ArgumentPlaces { general: const { &M::ARGUMENTS }.iter(), floating: 0, stack_slots: 0 }
+        ArgumentPlaces { general: const { &M::ARGUMENTS }.iter(), floating: 0, is_packed: false, stack_end: 0 }
     }
 
-    pub fn c<M: MacroAssembler>() -> Self {
-        ArgumentPlaces { general: M::C_ARGUMENTS.iter(), floating: 0, stack_slots: 0 }
+    pub fn c<M: MacroAssembler>(target: Target) -> Self {
+        let is_packed = target == Target::AppleAArch64;
+        ArgumentPlaces { general: M::C_ARGUMENTS.iter(), floating: 0, is_packed, stack_end: 0 }
     }
 
     #[inline]
@@ -113,14 +123,16 @@ impl ArgumentPlaces {
             None
         };
         register.map(ArgumentPlace::Register).unwrap_or_else(|| {
-            self.stack_slots += 1;
-            ArgumentPlace::Stack(SLOT_BYTES * (self.stack_slots as i32 - 1))
+            let bytes = if self.is_packed { 1 << size_shift(kind) } else { SLOT_BYTES as u32 };
+            let offset = self.stack_end.next_multiple_of(bytes);
+            self.stack_end = offset + bytes;
+            ArgumentPlace::Stack(offset as i32)
         })
     }
 
     /// The stack that these arguments need.
     pub fn stack_bytes(mut self, kinds: impl Iterator<Item = Kind>) -> i32 {
         kinds.for_each(|kind| _ = self.next(kind));
-        stack_bytes(self.stack_slots)
+        self.stack_end.next_multiple_of(STACK_ALIGNMENT) as i32
     }
 }

@@ -5,11 +5,13 @@
 #![forbid(unsafe_code)]
 
 mod compiler;
+pub mod foreign;
 mod intrinsic;
 mod layout;
 mod listing;
 mod metadata;
 mod stubs;
+mod transition;
 
 pub use listing::{disassemble, listing};
 pub use metadata::{Metadata, Phase, Place, Safepoint};
@@ -22,10 +24,21 @@ use vibe_masm::{AArch64, X64};
 pub enum Target {
     X64,
     AArch64,
+    /// Differs in how C takes arguments: those on the stack are packed, and the caller extends narrow ones.
+    AppleAArch64,
 }
 
 impl Target {
-    pub const HOST: Target = if cfg!(target_arch = "aarch64") { Target::AArch64 } else { Target::X64 };
+    pub const HOST: Target = match (cfg!(target_arch = "aarch64"), cfg!(target_os = "macos")) {
+        (true, true) => Target::AppleAArch64,
+        (true, false) => Target::AArch64,
+        (false, _) => Target::X64,
+    };
+
+    /// As what a Java value of this kind is passed to C.
+    fn c_kind(self, kind: Kind) -> Kind {
+        if self == Target::AppleAArch64 { kind } else { kind.widened() }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -48,7 +61,7 @@ pub struct Compiled {
 pub fn compile(method: RomMethod, options: Options) -> Compiled {
     match options.target {
         Target::X64 => compiler::compile::<X64>(method, options),
-        Target::AArch64 => compiler::compile::<AArch64>(method, options),
+        Target::AArch64 | Target::AppleAArch64 => compiler::compile::<AArch64>(method, options),
     }
 }
 
@@ -68,7 +81,9 @@ pub fn shared_native_shape(method: RomMethod, options: Options) -> Option<Native
         NativeShape {
             target: options.target,
             flags: flags & (AccessFlags::STATIC | AccessFlags::SYNCHRONIZED),
-            parameters: descriptor::parameter_kinds(method.descriptor()).map(Kind::widened).collect(),
+            parameters: descriptor::parameter_kinds(method.descriptor())
+                .map(|kind| options.target.c_kind(kind))
+                .collect(),
             result: descriptor::return_kind(method.descriptor()),
         }
     })

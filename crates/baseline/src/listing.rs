@@ -20,7 +20,7 @@ pub fn disassemble(code: &[u8], target: Target) -> impl Iterator<Item = (usize, 
                 .decode_slice(rest)
                 .map(|instruction| (instruction.len().to_const() as usize, instruction.to_string()))
                 .map_err(|_| 1),
-            Target::AArch64 => yaxpeax_arm::armv8::a64::InstDecoder::default()
+            Target::AArch64 | Target::AppleAArch64 => yaxpeax_arm::armv8::a64::InstDecoder::default()
                 .decode(&mut U8Reader::new(rest))
                 .map(|instruction| (4, instruction.to_string()))
                 .map_err(|_| rest.len().min(4)),

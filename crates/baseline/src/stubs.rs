@@ -12,7 +12,7 @@ use vibe_contract::trap::SavedRegisters;
 use vibe_masm::{AArch64, Address, BinaryOp, Buffer, Condition, Label, MacroAssembler, POINTER, Reach, Reg, X64};
 
 use crate::Target;
-use crate::layout::{SLOT_BYTES, in_frame, in_record, in_thread, stack_bytes};
+use crate::layout::{SLOT_BYTES, in_frame, in_record, in_thread, stack_bytes, whole};
 
 /// What `find_class_entry` gives in place of a verdict that the runtime has not been asked for yet.
 pub(crate) const NO_VERDICT: i64 = -1;
@@ -29,7 +29,7 @@ pub struct StubCode {
 pub fn stubs(target: Target) -> StubCode {
     match target {
         Target::X64 => generate::<X64>(),
-        Target::AArch64 => generate::<AArch64>(),
+        Target::AArch64 | Target::AppleAArch64 => generate::<AArch64>(),
     }
 }
 
@@ -48,10 +48,6 @@ fn generate<M: MacroAssembler>() -> StubCode {
         enter_java: emit(enter_java),
     };
     StubCode { code: masm.finish().expect("stubs are short"), offsets }
-}
-
-fn whole(register: Reg) -> Kind {
-    if register.is_floating() { Kind::Double } else { Kind::Long }
 }
 
 fn floating_arguments() -> impl Iterator<Item = Reg> + Clone {

@@ -26,3 +26,5 @@ pub const LAMBDA_FORM_ENTRY: usize = 8;
 pub const MEMBER_NAME_TARGET: usize = 8;
 /// `java.lang.invoke.MemberName`, injected: the address of the selector of a method with a receiver.
 pub const MEMBER_NAME_SELECTOR: usize = 16;
+/// `jdk.internal.foreign.abi.NativeEntryPoint.downcallStubAddress`.
+pub const DOWNCALL_STUB: usize = 8;

@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 pub mod class;
+pub mod foreign;
 pub mod frame;
 pub mod jdk;
 pub mod method;

@@ -43,6 +43,8 @@ pub struct ThreadRecord {
     pub entries: Entries,
     pub overflow_limit: AtomicUsize,
     pub heap_base: usize,
+    /// Where the C library keeps this thread's `errno`.
+    pub errno_address: AtomicUsize,
     /// Always null, so that code may look at the top two entries of a lock stack that has fewer.
     pub below_lock_stack: [Ref; 2],
     /// The objects that this thread has locked without a monitor, oldest first.

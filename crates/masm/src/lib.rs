@@ -48,6 +48,8 @@ pub trait MacroAssembler: Sized {
     const C_ARGUMENTS: &[Reg];
     /// To be read right after the call, by `mov`, `store`, `branch` on zero or `jump_to`.
     const C_RESULTS: [Reg; 2];
+    /// Neither arguments nor results of C, and not preserved by it.
+    const C_SPARE: [Reg; 2];
     /// Those of the above that C expects a callee to preserve, apart from the frame and stack pointers.
     const C_PRESERVED: &[Reg];
     /// Whether an acquiring load differs from a plain one.

@@ -1,6 +1,7 @@
 //! All that differs between operating systems, behind safe types. Linux on x86-64 and AArch64 so far.
 
 mod code;
+mod exit_hook;
 mod fence;
 mod library;
 mod limits;
@@ -13,6 +14,7 @@ mod thread;
 use std::io;
 
 pub use code::CodeSpace;
+pub use exit_hook::ExitHook;
 pub use fence::Fence;
 pub use library::{library_path_of, own_library_path};
 pub use limits::{available_memory, is_containerized, processor_count};
@@ -20,7 +22,7 @@ pub use memory::{Reservation, address_space_limit, page_size};
 pub use parker::Parker;
 pub use signals::{Crash, Signals};
 pub use system::{calendar_time, host_name, is_privileged, monotonic_nanos};
-pub use thread::{current_stack, set_thread_name, spawn_thread, thread_id};
+pub use thread::{current_stack, errno_address, set_thread_name, spawn_thread, thread_id};
 
 /// The result of a C function that returns -1 and sets `errno` when it fails.
 fn checked(result: libc::c_int) -> io::Result<libc::c_int> {

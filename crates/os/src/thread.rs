@@ -81,6 +81,16 @@ pub fn thread_id() -> u32 {
     unsafe { libc::syscall(libc::SYS_gettid) as u32 }
 }
 
+/// Where the calling thread's `errno` is, for as long as it lives.
+pub fn errno_address() -> usize {
+    #[cfg(not(target_os = "macos"))]
+    use libc::__errno_location as location;
+    #[cfg(target_os = "macos")]
+    use libc::__error as location;
+    // SAFETY: the call takes no arguments.
+    unsafe { location() }.expose_provenance()
+}
+
 /// A set of processors, with room for as many as Linux supports.
 pub(crate) struct Affinity([u64; 128]);
 

@@ -45,6 +45,7 @@ pub fn create(options: Options, java_home: PathBuf, boundary: Boundary) -> Resul
         threads: Default::default(),
         monitors: Default::default(),
         classes: Default::default(),
+        foreign: Default::default(),
         collector: Default::default(),
         globals: Default::default(),
         weak_globals: Default::default(),
@@ -187,6 +188,7 @@ pub unsafe fn shut_down(current: *const ThreadData) {
             if jdk::Shutdown.loaded(t.vm()).is_some() {
                 let _ = t.scope(|t| jdk::Shutdown.call(t, "shutdown", "()V", &[]).map(drop));
             }
+            t.vm().foreign.shut_down();
             t.vm().threads.freeze_others(t);
         });
         thread::forget(&*current);

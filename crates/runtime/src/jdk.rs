@@ -131,6 +131,8 @@ well_known! {
     };
     ResolvedMethodName = "java/lang/invoke/ResolvedMethodName" { vmholder: Object, vmTarget: i64 };
     CallSite = "java/lang/invoke/CallSite" { target: Object };
+    VMStorage = "jdk/internal/foreign/abi/VMStorage" { r#type: i8, segmentMaskOrSize: i16, indexOrOffset: i32 };
+    CallRegs = "jdk/internal/foreign/abi/UpcallLinker$CallRegs" { argRegs: Object, retRegs: Object };
 
     Throwable = "java/lang/Throwable" {
         backtrace: Object, detailMessage: Object, cause: Object, stackTrace: Object, depth: i32,

@@ -8,6 +8,7 @@ pub mod boot;
 pub mod class;
 pub mod exception;
 pub mod exec;
+pub mod foreign;
 pub mod gc;
 pub mod jdk;
 pub mod linking;

@@ -10,6 +10,7 @@ use vibe_os::{Crash, Signals};
 
 use crate::class::Classes;
 use crate::exec::{Compiler, Libraries};
+use crate::foreign::Foreign;
 use crate::gc::Collector;
 use crate::jdk::WellKnown;
 use crate::loading::Loaders;
@@ -35,6 +36,7 @@ pub struct Vm {
     pub loaders: Loaders,
     pub compiler: Compiler,
     pub libraries: Libraries,
+    pub foreign: Foreign,
     pub collector: Collector,
     pub globals: Globals,
     pub weak_globals: Globals,

@@ -12,6 +12,14 @@ use super::calls::Call;
 use crate::intrinsic::{Access, Inline, Intrinsic, Shortcut};
 use crate::layout::{in_object, in_record, in_thread};
 
+/// Loads the record of the method that runs a method handle, ready for the call.
+pub fn load_handle_entry<M: MacroAssembler>(masm: &mut M, handle: Reg) {
+    let link = M::SCRATCH[0];
+    masm.mov(Kind::Reference, link, in_object::<M>(handle, METHOD_HANDLE_FORM));
+    masm.mov(Kind::Reference, link, in_object::<M>(link, LAMBDA_FORM_ENTRY));
+    masm.mov(POINTER, M::METHOD, in_object::<M>(link, MEMBER_NAME_TARGET));
+}
+
 impl<M: MacroAssembler> Compiler<'_, M> {
     pub(super) fn intrinsic_body(&mut self, intrinsic: Intrinsic) {
         self.prologue_pushing_parameters();
@@ -20,6 +28,7 @@ impl<M: MacroAssembler> Compiler<'_, M> {
                 self.inline(inline, Call { arguments: self.stack.len(), result: self.result });
                 self.finish_exit();
             }
+            Intrinsic::LinkToNative => self.jump_to_downcall_stub(),
             Intrinsic::Shortcut(shortcut) => {
                 let done = self.shortcut(shortcut);
                 self.call_native();
@@ -72,10 +81,8 @@ impl<M: MacroAssembler> Compiler<'_, M> {
             }
             Inline::Access(access, kind) => self.unsafe_access(access, kind),
             Inline::InvokeBasic => {
-                let (handle, link) = (self.check_receiver(call), M::SCRATCH[0]);
-                self.masm.mov(Kind::Reference, link, in_object::<M>(handle, METHOD_HANDLE_FORM));
-                self.masm.mov(Kind::Reference, link, in_object::<M>(link, LAMBDA_FORM_ENTRY));
-                self.masm.mov(POINTER, M::METHOD, in_object::<M>(link, MEMBER_NAME_TARGET));
+                let handle = self.check_receiver(call);
+                load_handle_entry(&mut self.masm, handle);
                 self.call(call);
             }
             Inline::LinkToStatic | Inline::LinkToSpecial | Inline::LinkToSelected => self.link_to_member(inline, call),

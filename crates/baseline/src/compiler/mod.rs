@@ -21,6 +21,7 @@ mod types;
 
 use flow::Flow;
 pub(crate) use flow::for_each_target;
+pub(crate) use intrinsics::load_handle_entry;
 use registers::Registers;
 use slow::SlowPath;
 use stack::Value;

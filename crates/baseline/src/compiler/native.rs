@@ -1,15 +1,17 @@
 //! The wrapper through which a native method calls its C function, by JNI's convention.
 
-use vibe_classfile::{AccessFlags, Kind};
+use vibe_classfile::{AccessFlags, Kind, descriptor};
 use vibe_contract::frame;
+use vibe_contract::jdk::DOWNCALL_STUB;
 use vibe_contract::method::MethodRecord;
-use vibe_contract::thread::{HANDLE_TAG_MASK, RUNNING, SAFE};
+use vibe_contract::thread::HANDLE_TAG_MASK;
 use vibe_contract::trap::Trap;
-use vibe_masm::{Address, BinaryOp, Condition, MacroAssembler, Ordering, POINTER, Reg};
+use vibe_masm::{Address, BinaryOp, Condition, MacroAssembler, POINTER, Reg};
 
 use super::Compiler;
 use super::stack::{Location, Value};
-use crate::layout::{ArgumentPlace, ArgumentPlaces, in_frame, in_record, in_thread};
+use crate::layout::{ArgumentPlace, ArgumentPlaces, in_frame, in_object, in_record, in_thread};
+use crate::transition;
 
 /// What a wrapper keeps in its last locals.
 #[derive(Clone, Copy)]
@@ -45,8 +47,7 @@ impl<M: MacroAssembler> Compiler<'_, M> {
         self.copy(Kind::Int, floor, count.into());
         self.pass_native_arguments();
 
-        self.masm.store(POINTER, in_thread!(exit_frame), M::FRAME);
-        self.masm.store_ordered(Ordering::Release, Kind::Int, in_thread!(state), i64::from(SAFE).into());
+        transition::become_safe(&mut self.masm);
         self.masm.call(self.kept(Kept::Function));
         self.record_call();
         self.recorder.set_native_call(self.masm.offset());
@@ -64,6 +65,17 @@ impl<M: MacroAssembler> Compiler<'_, M> {
         self.finish_exit();
     }
 
+    /// The body of `linkToNative`: a jump to the [stub](crate::foreign) of its last parameter. The frame keeps
+    /// that alive, and so the stub.
+    pub(super) fn jump_to_downcall_stub(&mut self) {
+        let ((_, entry_point), stub) = (self.peek_reference(0), M::SCRATCH[0]);
+        self.masm.mov(POINTER, stub, in_object::<M>(entry_point, DOWNCALL_STUB));
+        self.masm.jump_to(stub);
+        self.registers.clear();
+        self.record_call();
+        self.recorder.set_native_call(self.masm.offset());
+    }
+
     fn link_native(&mut self) {
         let function = M::SCRATCH[0];
         let slow = self.slow_path(Trap::LinkNative { result: function.into() });
@@ -75,33 +87,33 @@ impl<M: MacroAssembler> Compiler<'_, M> {
     }
 
     fn pass_native_arguments(&mut self) {
-        let kinds = [POINTER].into_iter().chain(self.stack.iter().map(|value| value.kind));
-        self.grow_stack(ArgumentPlaces::c::<M>().stack_bytes(kinds));
-        let mut places = ArgumentPlaces::c::<M>();
+        let target = self.options.target;
+        let c_kind = |kind| if kind == Kind::Reference { POINTER } else { target.c_kind(kind) };
+        // The environment and the class or receiver come first.
+        let kinds = [POINTER; 2].into_iter().chain(descriptor::parameter_kinds(self.method.descriptor()).map(c_kind));
+        self.grow_stack(ArgumentPlaces::c::<M>(target).stack_bytes(kinds.clone()));
+        let mut places = ArgumentPlaces::c::<M>(target);
         places.next(POINTER);
         self.masm.mov(POINTER, M::C_ARGUMENTS[0], M::THREAD);
-        for position in 0..self.stack.len() {
+        for (position, kind) in kinds.skip(1).enumerate() {
             let value = self.stack[position];
-            match places.next(value.kind) {
-                ArgumentPlace::Register(register) => self.load_native_argument(value, register),
+            match places.next(kind) {
+                ArgumentPlace::Register(register) => self.load_native_argument(value, kind, register),
                 ArgumentPlace::Stack(offset) => {
                     // A scratch register may hold an argument by now, and a native method has no sites.
-                    let (kind, spare) = match value.kind.is_floating() {
-                        true => (value.kind, M::FLOAT_SCRATCH),
-                        false => (POINTER, M::SITES),
-                    };
-                    self.load_native_argument(value, spare);
+                    let spare = if kind.is_floating() { M::FLOAT_SCRATCH } else { M::SITES };
+                    self.load_native_argument(value, kind, spare);
                     self.masm.store(kind, Address::at(M::STACK, offset), spare);
                 }
             }
         }
     }
 
-    fn load_native_argument(&mut self, value: Value, dst: Reg) {
+    fn load_native_argument(&mut self, value: Value, c_kind: Kind, dst: Reg) {
         let Location::Slot(slot) = value.location else { return self.reject() };
         let (address, done) = (self.slot_address(slot), self.masm.short_label());
         if !self.is_non_null(value) {
-            self.masm.mov(value.kind, dst, address);
+            self.masm.mov(if value.kind == Kind::Int { c_kind } else { value.kind }, dst, address);
         }
         if value.kind == Kind::Reference {
             self.skip_if_null(value, dst, done);
@@ -112,17 +124,14 @@ impl<M: MacroAssembler> Compiler<'_, M> {
 
     /// Saves the raw result, and waits if the thread has been asked to stop.
     fn become_running(&mut self) {
-        let (limit, running) = (M::SCRATCH[0], self.masm.short_label());
+        let running = self.masm.short_label();
         match self.result {
             Some(kind) if kind.is_floating() => self.masm.store(kind, self.kept(Kept::Result), M::result(kind)),
             Some(_) => self.masm.store(POINTER, self.kept(Kept::Result), M::C_RESULTS[0]),
             None => {}
         }
-        self.masm.store(Kind::Int, in_thread!(state), i64::from(RUNNING));
-        self.masm.load_acquire(POINTER, limit, in_thread!(stack_limit));
-        self.masm.branch(Condition::AboveOrEqual, POINTER, M::STACK, limit, running);
-        self.masm.mov(POINTER, M::C_ARGUMENTS[0], M::THREAD);
-        self.masm.call(in_thread!(entries.return_from_native));
+        transition::become_running(&mut self.masm, Condition::AboveOrEqual, running);
+        transition::wait(&mut self.masm);
         self.masm.bind(running);
     }
 

@@ -1,3 +1,4 @@
+mod apple;
 #[path = "../../../classfile/tests/classfile/builder.rs"]
 #[expect(dead_code, reason = "the parser's tests use the rest")]
 mod builder;

@@ -158,6 +158,7 @@ impl MacroAssembler for AArch64 {
     const ARGUMENTS: [Reg; 6] = [x(0), x(1), x(2), x(3), x(4), x(5)];
     const C_ARGUMENTS: &[Reg] = &[x(0), x(1), x(2), x(3), x(4), x(5), x(6), x(7)];
     const C_RESULTS: [Reg; 2] = [x(0), x(1)];
+    const C_SPARE: [Reg; 2] = [x(9), x(10)];
     const C_PRESERVED: &[Reg] = &[x(26), x(27), x(28)];
     const WEAKLY_ORDERED: bool = true;
 

@@ -100,6 +100,7 @@ impl MacroAssembler for X64 {
     const ARGUMENTS: [Reg; 6] = [RBX, RSI, RDI, r(8), r(9), r(10)];
     const C_ARGUMENTS: &[Reg] = &[RDI, RSI, RDX, RCX, r(8), r(9)];
     const C_RESULTS: [Reg; 2] = [TEMP, RDX];
+    const C_SPARE: [Reg; 2] = [r(10), r(11)];
     const C_PRESERVED: &[Reg] = &[RBX, r(12), r(13), r(14), r(15)];
     const WEAKLY_ORDERED: bool = false;
 

@@ -5,7 +5,29 @@ use std::sync::atomic::Ordering::Relaxed;
 use smallvec::SmallVec;
 use vibe_contract::thread::{Arguments, EnterJava};
 
-use crate::{Kind, MethodRef, Thread, Throws, Value};
+use crate::{Kind, MethodRef, Thread, ThreadData, Throws, Value};
+
+impl ThreadData {
+    /// Keeps the Java frames so far where a walk finds them, before an entry frame.
+    ///
+    /// # Safety
+    /// This is the calling thread's, which is running, and no walk of it is under way.
+    #[inline]
+    pub(crate) unsafe fn suspend_exit(&self) {
+        // SAFETY: the caller's promise.
+        unsafe { (*self.suspended_exits.get()).push(self.record.exit_frame.load(Relaxed)) };
+    }
+
+    /// Undoes [`Self::suspend_exit`].
+    ///
+    /// # Safety
+    /// As for that.
+    #[inline]
+    pub(crate) unsafe fn restore_exit(&self) {
+        // SAFETY: the caller's promise.
+        self.record.exit_frame.store(unsafe { (*self.suspended_exits.get()).pop() }.unwrap_or(0), Relaxed);
+    }
+}
 
 impl<'s> Thread<'s> {
     /// Calls exactly this method, whose class is initialised. The arguments, the receiver first, match its
@@ -34,13 +56,12 @@ impl<'s> Thread<'s> {
 
     #[inline]
     fn enter_java(&mut self, method: MethodRef, arguments: &mut Arguments) -> Throws<()> {
-        let (record, exits) = (&self.record, self.suspended_exits.get());
-        // SAFETY: the stub has this type, and the arguments are in place. Only this thread changes its list of
-        // exits, and it holds no borrow of it across the call.
+        let record = &self.record;
+        // SAFETY: the stub has this type, and the arguments are in place. This is the thread itself.
         unsafe {
-            (*exits).push(record.exit_frame.load(Relaxed));
+            self.suspend_exit();
             std::mem::transmute::<usize, EnterJava>(record.entries.stubs.enter_java)(record, &method.record, arguments);
-            record.exit_frame.store((*exits).pop().unwrap_or(0), Relaxed);
+            self.restore_exit();
         }
         self.check_exception()
     }

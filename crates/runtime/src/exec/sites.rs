@@ -8,7 +8,7 @@ use vibe_contract::object::Header;
 use vibe_contract::site::{DirectCall, PlacedSite, Site, VOLATILE_BIT};
 
 use super::Code;
-use crate::linking::{SelectorRef, link_call, select_special};
+use crate::linking::{SelectorRef, is_signature_polymorphic, link_call, member_name, select_special};
 use crate::{ClassRef, FieldRef, Handle, MethodRef, Thread, Throws, Value, jdk};
 
 /// The first class file version in which only initialisers may write final fields.
@@ -65,6 +65,8 @@ impl Sites<'_> {
                 if kind == DirectCall::Special {
                     let named = class.request(t, index)?.class;
                     target = select_special(t, Some(class), named, target)?;
+                } else if target.is_native() && is_signature_polymorphic(target.class, target.name()) {
+                    target = member_name::specialize(t, target, class.declared().member_ref(index).descriptor)?;
                 }
                 (target.address() as u64, kind != DirectCall::Static || self.initialize(t, target.class)?)
             }

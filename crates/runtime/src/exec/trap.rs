@@ -19,13 +19,8 @@ pub(super) fn entries(stubs: Stubs) -> Entries {
     Entries { stubs, handle_trap, compile, return_from_native, array_copy, remainder }
 }
 
-fn thread_of(record: &ThreadRecord) -> &ThreadData {
-    // SAFETY: every thread record is the first field of a `ThreadData`, whose address is exposed.
-    unsafe { &*std::ptr::with_exposed_provenance(std::ptr::from_ref(record).addr()) }
-}
-
 extern "C" fn compile(thread: &ThreadRecord, method: &MethodRecord) -> usize {
-    let vm = thread_of(thread).shared_vm();
+    let vm = ThreadData::of(thread).shared_vm();
     // SAFETY: every method record is the first field of a `Method`, whose address is exposed.
     vm.compiler.ensure_compiled(vm, unsafe {
         &*std::ptr::with_exposed_provenance::<Method>(std::ptr::from_ref(method).addr())
@@ -33,7 +28,7 @@ extern "C" fn compile(thread: &ThreadRecord, method: &MethodRecord) -> usize {
 }
 
 extern "C" fn return_from_native(thread: &ThreadRecord) {
-    thread_of(thread).return_from_native();
+    ThreadData::of(thread).return_from_native();
 }
 
 extern "C" fn array_copy(thread: &ThreadRecord, source: Ref, from: i32, target: Ref, to: i32, count: i32) -> bool {
@@ -47,7 +42,7 @@ extern "C" fn remainder(dividend: f64, divisor: f64) -> f64 {
 
 extern "C" fn handle_trap(record: &ThreadRecord) -> Resume {
     // SAFETY: compiled code runs on its own thread, and any `Thread` further up the stack is lent to a call.
-    let mut t = unsafe { Thread::assume_running(thread_of(record)) };
+    let mut t = unsafe { Thread::assume_running(ThreadData::of(record)) };
     t.scope(|t| {
         let saved = FramePointer(t.record.exit_frame.load(std::sync::atomic::Ordering::Relaxed));
         let frame = t.frames().next().expect("compiled code trapped");

@@ -250,7 +250,7 @@ fn find(t: &mut Thread, request: Request, kind: u8) -> Throws<Member> {
 
 /// `invokeBasic` or a `linkTo…` method with one erased signature. It lives in a class of its own,
 /// named like `MethodHandle`, whose method the compiler recognises.
-fn specialize(t: &mut Thread, declaration: MethodRef, descriptor: &[u8]) -> Throws<MethodRef> {
+pub(crate) fn specialize(t: &mut Thread, declaration: MethodRef, descriptor: &[u8]) -> Throws<MethodRef> {
     let bytes = stub_class(declaration, descriptor);
     let hidden = HiddenOptions { nest_host: None, is_strong: true, is_privileged: true, class_data: None };
     let key = [declaration.name(), descriptor].concat();

@@ -15,6 +15,7 @@ const NORMAL_PRIORITY: i32 = 5;
 impl ThreadData {
     fn become_current(&self) {
         CURRENT.set(self);
+        self.record.errno_address.store(vibe_os::errno_address(), Ordering::Relaxed);
         self.claim_stack();
         self.resume();
         self.record.state.store(SAFE, Ordering::Release);

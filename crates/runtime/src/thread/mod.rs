@@ -86,6 +86,7 @@ impl ThreadData {
                 entries: vm.compiler.entries(),
                 overflow_limit: Default::default(),
                 heap_base: vm.heap.base(),
+                errno_address: Default::default(),
                 below_lock_stack: [Ref::NULL; 2],
                 lock_stack: Default::default(),
             },
@@ -110,6 +111,12 @@ impl ThreadData {
     /// The calling thread's record, if it is attached. It stays valid until the thread detaches.
     pub fn current() -> *const ThreadData {
         CURRENT.get()
+    }
+
+    #[inline]
+    pub(crate) fn of(record: &ThreadRecord) -> &ThreadData {
+        // SAFETY: every thread record is the first field of a `ThreadData`, whose address is exposed.
+        unsafe { &*std::ptr::with_exposed_provenance(std::ptr::from_ref(record).addr()) }
     }
 
     /// The address of this record.
