@@ -57,5 +57,10 @@ fn set_target(t: &mut Thread, _class: usize, site: Handle, target: Handle) {
 
 #[entry]
 fn invoke_reflectively(t: &mut Thread) -> Throws<i64> {
-    Err(t.throw(jdk::UnsupportedOperationException, "cannot reflectively invoke MethodHandle"))
+    Err(t.throw(jdk::UnsupportedOperationException, "MethodHandle.invoke cannot be invoked reflectively"))
+}
+
+#[entry]
+fn invoke_exact_reflectively(t: &mut Thread) -> Throws<i64> {
+    Err(t.throw(jdk::UnsupportedOperationException, "MethodHandle.invokeExact cannot be invoked reflectively"))
 }

@@ -73,7 +73,7 @@ natives! {
     }
     class "java/lang/invoke/MethodHandle" {
         "invoke" => invoke::invoke_reflectively,
-        "invokeExact" => invoke::invoke_reflectively,
+        "invokeExact" => invoke::invoke_exact_reflectively,
     }
     class "jdk/internal/foreign/abi/NativeEntryPoint" {
         "makeDowncallStub" => foreign::make_downcall,

@@ -182,9 +182,12 @@ pub fn add_reads(t: &mut Thread, from: Handle, source: Party) -> Throws<()> {
 }
 
 impl super::Loaders {
-    /// The packages in which the boot loader has defined a class.
+    /// The packages from which the boot loader has loaded a class. Those of generated classes have no location.
     pub fn boot_packages(&self) -> Vec<&[u8]> {
-        packages_of_classes(self.boot(), |_| true).into_iter().collect()
+        let mut packages = packages_of_classes(self.boot(), |module| module.location.get().is_some());
+        let unnamed = packages_of_classes(self.boot(), |module| module.info.is_none());
+        packages.extend(unnamed.into_iter().filter(|&package| self.appended_packages.lock().contains_key(package)));
+        packages.into_iter().collect()
     }
 
     /// Where one of [`Self::boot_packages`] is from: its module's location, or an entry of the appended path.
