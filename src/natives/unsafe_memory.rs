@@ -28,9 +28,10 @@ fn locate(t: &Thread, base: Option<Handle>, offset: usize) -> *mut u8 {
 }
 
 #[entry]
-fn fill(t: &mut Thread, _unsafe: usize, base: Option<Handle>, offset: usize, bytes: usize, value: u8) {
+fn fill(t: &mut Thread, _unsafe: usize, base: Option<Handle>, offset: usize, bytes: usize, value: u8) -> Throws<()> {
+    let target = locate(t, base, offset);
     // SAFETY: Java's promise.
-    unsafe { locate(t, base, offset).write_bytes(value, bytes) };
+    unsafe { t.access_mapped(|| target.write_bytes(value, bytes)) }
 }
 
 #[entry]
@@ -42,9 +43,10 @@ fn copy(
     target: Option<Handle>,
     to: usize,
     bytes: usize,
-) {
+) -> Throws<()> {
+    let (source, target) = (locate(t, source, from), locate(t, target, to));
     // SAFETY: Java's promise.
-    unsafe { locate(t, target, to).copy_from(locate(t, source, from), bytes) };
+    unsafe { t.access_mapped(|| target.copy_from(source, bytes)) }
 }
 
 #[entry]
@@ -57,17 +59,19 @@ fn copy_swapping(
     to: usize,
     bytes: usize,
     element_bytes: usize,
-) {
-    let target = locate(t, target, to);
-    // SAFETY: Java's promise.
-    let copied = unsafe {
-        target.copy_from(locate(t, source, from), bytes);
-        std::slice::from_raw_parts_mut(target, bytes)
+) -> Throws<()> {
+    let (source, target) = (locate(t, source, from), locate(t, target, to));
+    let reverse = match element_bytes {
+        2 => reverse_each::<2>,
+        4 => reverse_each::<4>,
+        _ => reverse_each::<8>,
     };
-    match element_bytes {
-        2 => reverse_each::<2>(copied),
-        4 => reverse_each::<4>(copied),
-        _ => reverse_each::<8>(copied),
+    // SAFETY: Java's promise.
+    unsafe {
+        t.access_mapped(|| {
+            target.copy_from(source, bytes);
+            reverse(std::slice::from_raw_parts_mut(target, bytes));
+        })
     }
 }
 
@@ -88,7 +92,8 @@ fn load_average(t: &mut Thread, _unsafe: usize, averages: Handle, count: i32) ->
 #[entry]
 fn close_scope(t: &mut Thread, _access: usize, session: Handle) {
     let is_in_use = |t: &Thread, world: &vibe_runtime::thread::World| {
-        let frames = world.threads.iter().flat_map(|thread| world.frames(thread).take(SCOPED_DEPTH));
+        // At any depth, since an access may be linking or initialising a class half way.
+        let frames = world.threads.iter().flat_map(|thread| world.frames(thread));
         frames.filter(|frame| frame.method.annotations.contains(VmAnnotations::SCOPED)).any(|frame| {
             let mut has_session = false;
             frame.for_each_reference(|slot| has_session |= slot.get() == session.get(t).to_ref());
@@ -99,6 +104,3 @@ fn close_scope(t: &mut Thread, _access: usize, session: Handle) {
         t.blocked(std::thread::yield_now);
     }
 }
-
-/// How far below the top of a stack the JDK's scoped accessors can be.
-const SCOPED_DEPTH: usize = 10;

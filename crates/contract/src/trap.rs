@@ -32,6 +32,8 @@ pub enum Trap {
         index: Register,
     },
     DivideByZero,
+    /// The access by `Unsafe` that ends here has faulted. The code has no call for it: the signal handler makes one.
+    MemoryFault,
     AbstractMethod,
     /// The bytecode is not fit to compile, which only unverified code can be.
     InvalidCode,

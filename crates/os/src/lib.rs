@@ -2,6 +2,7 @@
 
 mod code;
 mod exit_hook;
+mod fault;
 mod fence;
 mod library;
 mod limits;
@@ -15,6 +16,7 @@ use std::io;
 
 pub use code::CodeSpace;
 pub use exit_hook::ExitHook;
+pub use fault::{Fault, FaultGuard};
 pub use fence::Fence;
 pub use library::{library_path_of, own_library_path};
 pub use limits::{available_memory, is_containerized, processor_count};

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 use libc::{SIG_DFL, SIG_IGN, siginfo_t};
 use parking_lot::Mutex;
 
-use crate::{Parker, checked};
+use crate::{Fault, Parker, checked};
 
 /// Dispositions that are not the address of a handler, with the values that `jdk.internal.misc.Signal` gives them.
 pub const DEFAULT: usize = SIG_DFL;
@@ -26,6 +26,7 @@ static SHARED: Shared = Shared {
     arrival: Parker::new(),
     chained: [const { AtomicUsize::new(DEFAULT) }; _],
     report: AtomicUsize::new(0),
+    recover: AtomicUsize::new(0),
     crashed_thread: AtomicUsize::new(0),
 };
 
@@ -35,6 +36,7 @@ struct Shared {
     /// The host's handlers for the signals that we handle only if it does not.
     chained: [AtomicUsize; SIGNAL_LIMIT],
     report: AtomicUsize,
+    recover: AtomicUsize,
     crashed_thread: AtomicUsize,
 }
 
@@ -78,6 +80,12 @@ impl Signals {
             SHARED.chained[signal as usize].store(self.disposition(signal), SeqCst);
             self.install(signal, handler).expect("these signals can be caught");
         }
+    }
+
+    /// Gives `recover` the first say on a bus error, once [`Signals::on_crash`] has installed the handler.
+    /// It tells whether it has made the thread fit to go on.
+    pub fn on_bus_error(&self, recover: fn(&mut Fault) -> bool) {
+        SHARED.recover.store(recover as usize, SeqCst);
     }
 
     /// Hands each delivery of `signal` to [`Signals::wait`]. Returns the previous disposition.
@@ -178,17 +186,25 @@ extern "C" fn count(signal: c_int, _: *mut siginfo_t, _: *mut c_void) {
 }
 
 extern "C" fn crashed(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
+    // SAFETY: the kernel passes valid `info` and `context`, and `recover` is 0 or what `on_bus_error` stored.
+    let (recover, mut fault, is_sent) = unsafe {
+        let recover = std::mem::transmute::<usize, Option<fn(&mut Fault) -> bool>>(SHARED.recover.load(SeqCst));
+        (recover, Fault(&mut *context.cast()), (*info).si_code <= 0)
+    };
+    if signal == libc::SIGBUS && !is_sent && recover.is_some_and(|recover| recover(&mut fault)) {
+        return;
+    }
+    let (pc, frame_pointer, stack_pointer) = (fault.pc(), fault.frame_pointer(), fault.stack_pointer());
     let chained = SHARED.chained[signal as usize].load(SeqCst);
     if chained != DEFAULT && chained != IGNORED {
         // SAFETY: it was installed as a handler. One that takes only the number ignores the other registers.
         return unsafe { std::mem::transmute::<usize, Handler>(chained)(signal, info, context) };
     }
-    // SAFETY: the kernel passes valid `info` and `context`, and `on_crash` stored the report before installing this.
+    // SAFETY: the kernel passes a valid `info`, and `on_crash` stored the report before installing this.
     unsafe {
         let this_thread = libc::pthread_self() as usize;
         match SHARED.crashed_thread.compare_exchange(0, this_thread, SeqCst, SeqCst) {
             Ok(_) => {
-                let [pc, frame_pointer, stack_pointer] = registers(&(*context.cast::<libc::ucontext_t>()).uc_mcontext);
                 let fault_address = (*info).si_addr() as usize;
                 let report = std::mem::transmute::<usize, fn(&Crash)>(SHARED.report.load(SeqCst));
                 report(&Crash { signal, fault_address, pc, frame_pointer, stack_pointer });
@@ -199,16 +215,6 @@ extern "C" fn crashed(signal: c_int, info: *mut siginfo_t, context: *mut c_void)
         }
         libc::abort();
     }
-}
-
-#[cfg(target_arch = "x86_64")]
-fn registers(context: &libc::mcontext_t) -> [usize; 3] {
-    [libc::REG_RIP, libc::REG_RBP, libc::REG_RSP].map(|register| context.gregs[register as usize] as usize)
-}
-
-#[cfg(target_arch = "aarch64")]
-fn registers(context: &libc::mcontext_t) -> [usize; 3] {
-    [context.pc, context.regs[29], context.sp].map(|value| value as usize)
 }
 
 #[cfg(test)]

@@ -57,6 +57,7 @@ pub fn create(options: Options, java_home: PathBuf, boundary: Boundary) -> Resul
     };
     vm.signals.ignore_broken_pipes();
     if !vm.options.reduce_signals {
+        vm.signals.on_bus_error(crate::exec::recover_from_fault);
         vm.signals.on_crash(vm.boundary.report_fault);
     }
     vm.classes.mirror_bytes.get_or_init(|| mirror_bytes(&java_lang_class));

@@ -79,7 +79,13 @@ impl<M: MacroAssembler> Compiler<'_, M> {
                 self.pop_non_null();
                 self.masm.fence(fence);
             }
-            Inline::Access(access, kind) => self.unsafe_access(access, kind),
+            Inline::Access(access, kind) => {
+                self.unsafe_access(access, kind);
+                // A reference is always in the heap.
+                if kind != Kind::Reference {
+                    self.record_fault();
+                }
+            }
             Inline::InvokeBasic => {
                 let handle = self.check_receiver(call);
                 load_handle_entry(&mut self.masm, handle);

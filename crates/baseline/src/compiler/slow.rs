@@ -67,6 +67,11 @@ impl<M: MacroAssembler> Compiler<'_, M> {
         self.recorder.safepoint(self.masm.offset(), self.at, roots, None);
     }
 
+    /// Notes that the access just emitted throws if it faults.
+    pub(super) fn record_fault(&mut self) {
+        self.recorder.safepoint(self.masm.offset(), self.at, Roots::default(), Some(Trap::MemoryFault));
+    }
+
     #[inline]
     fn emit_trap(&mut self, trap: Trap, at: Safepoint, roots: Roots) {
         self.masm.call(in_thread!(entries.stubs.trap));

@@ -109,6 +109,12 @@ impl Metadata {
         self.record(return_offset).request.trap(site, large).expect("a call is no trap")
     }
 
+    /// The return offset of the [`Trap::MemoryFault`] for the instruction at `offset`, if it is part of such an access.
+    pub fn fault_trap(&self, offset: u32) -> Option<u32> {
+        let next = self.records.get(self.records.partition_point(|record| record.return_offset <= offset))?;
+        (next.request.is_trap() && self.trap(next.return_offset) == Trap::MemoryFault).then_some(next.return_offset)
+    }
+
     /// The landing pad for an entry of the exception table.
     pub fn handler_offset(&self, handler_index: usize) -> u32 {
         self.extras().handler_offsets[handler_index]

@@ -26,7 +26,7 @@ macro_rules! tags {
 tags! {
     Call Poll StackOverflow NullPointer ArrayIndex DivideByZero AbstractMethod InvalidCode Throw Rethrow Resolve
     Dispatch Select InstanceOf CheckCast CheckStore New NewPrimitives NewReferences Large MonitorEnter MonitorExit
-    RegisterFinalizer LinkNative
+    RegisterFinalizer LinkNative MemoryFault
 }
 
 impl Request {
@@ -42,6 +42,7 @@ impl Request {
             Some(Trap::NullPointer) => bare(Tag::NullPointer),
             Some(Trap::ArrayIndex { array, index }) => (Tag::ArrayIndex, array, index, 0),
             Some(Trap::DivideByZero) => bare(Tag::DivideByZero),
+            Some(Trap::MemoryFault) => bare(Tag::MemoryFault),
             Some(Trap::AbstractMethod) => bare(Tag::AbstractMethod),
             Some(Trap::InvalidCode) => bare(Tag::InvalidCode),
             Some(Trap::Throw { exception }) => (Tag::Throw, exception, NONE, 0),
@@ -90,6 +91,7 @@ impl Request {
             Tag::NullPointer => Trap::NullPointer,
             Tag::ArrayIndex => Trap::ArrayIndex { array: first, index: second },
             Tag::DivideByZero => Trap::DivideByZero,
+            Tag::MemoryFault => Trap::MemoryFault,
             Tag::AbstractMethod => Trap::AbstractMethod,
             Tag::InvalidCode => Trap::InvalidCode,
             Tag::Throw => Trap::Throw { exception: first },

@@ -2,6 +2,7 @@
 
 mod call;
 mod compiler;
+mod fault;
 mod frames;
 mod native;
 mod sites;
@@ -10,5 +11,6 @@ mod unwind;
 
 pub(crate) use compiler::Code;
 pub use compiler::Compiler;
+pub(crate) use fault::recover as recover_from_fault;
 pub use frames::{Bookmark, Frame, Frames};
 pub use native::Libraries;

@@ -99,6 +99,7 @@ impl Trapped {
                 ))
             }
             Trap::DivideByZero => Err(t.throw(jdk::ArithmeticException, "/ by zero")),
+            Trap::MemoryFault => Err(t.throw_memory_fault()),
             Trap::AbstractMethod => Err(t.throw(jdk::AbstractMethodError, format_args!("'abstract {method}'"))),
             Trap::InvalidCode => Err(t.throw(jdk::VerifyError, format_args!("The code of '{method}' is malformed"))),
             Trap::Throw { exception } => Err(t.throw_object(self.object(t, exception))),

@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering, compiler_f
 use parking_lot::Mutex;
 use vibe_contract::object::Ref;
 use vibe_contract::thread::{RUNNING, SAFE, ThreadRecord};
-use vibe_os::Parker;
+use vibe_os::{FaultGuard, Parker};
 
 pub use lifecycle::{Attachment, attach, detach, spawn_system_thread, start};
 pub(crate) use lifecycle::{adopt_current, bind_new_object, forget};
@@ -58,6 +58,7 @@ pub struct ThreadData {
     hash_state: AtomicU32,
     pub(crate) nested_throws: AtomicU32,
     pub(crate) is_reporting_exhaustion: AtomicBool,
+    pub(crate) fault_guard: FaultGuard,
     pub(crate) walks: crate::stack::Walks,
     /// The classes whose supertypes this thread is loading.
     pub(crate) deriving: Mutex<Vec<(LoaderRef, Box<[u8]>)>>,
@@ -103,6 +104,7 @@ impl ThreadData {
             hash_state: ((vm.loaders.next_number() as u32).wrapping_mul(0x9e37_79b9) | 1).into(),
             nested_throws: Default::default(),
             is_reporting_exhaustion: Default::default(),
+            fault_guard: Default::default(),
             walks: Default::default(),
             deriving: Default::default(),
         }
