@@ -17,6 +17,7 @@ pub fn report_panics() {
         if backtrace.status() == std::backtrace::BacktraceStatus::Captured {
             eprintln!("\nNative frames:\n{backtrace}");
         }
+        crate::host::abort();
     }));
 }
 
@@ -24,13 +25,6 @@ pub fn report_fault(crash: &Crash) {
     let library = vibe_os::library_path_of(crash.pc).map(|path| format!(" in {}", path.display())).unwrap_or_default();
     let Crash { signal, pc, fault_address, .. } = crash;
     report(format_args!("Signal {signal} at pc={pc:#x}{library}, address={fault_address:#x}"), Some(crash));
-}
-
-pub fn abort() -> ! {
-    if let Some(hook) = crate::invocation::hooks().abort {
-        hook();
-    }
-    std::process::abort()
 }
 
 fn report(what: std::fmt::Arguments, crash: Option<&Crash>) {

@@ -2,6 +2,7 @@
 //!
 //! Each is a jump to the Rust function of the same name: only symbols defined in assembly take our version.
 
+use crate::host::*;
 use crate::invocation::*;
 use crate::jio::*;
 use crate::jvm::*;

@@ -14,7 +14,7 @@ fn jdk_above(file: PathBuf, levels: usize) -> Option<PathBuf> {
 /// The JDK that the options name, that this library is installed in, whose launcher is running, that
 /// `JAVA_HOME` names, or whose `java` is on the path.
 pub fn find(options: &Options) -> Result<PathBuf, String> {
-    if let Some((_, home)) = options.properties.iter().find(|(key, _)| key == b"java.home") {
+    if let Some(home) = options.property("java.home") {
         return Ok(OsStr::from_bytes(home).into());
     }
     let library = vibe_os::own_library_path();

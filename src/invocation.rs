@@ -1,62 +1,22 @@
 //! The invocation API: creating and destroying the VM, and attaching threads to it.
 #![allow(non_snake_case)]
 
-use std::ffi::{CStr, c_char, c_int, c_void};
-use std::sync::Arc;
+use std::ffi::{CStr, c_char, c_void};
 
-use parking_lot::Mutex;
-use vibe_options::Options;
+use vibe_options::{Options, Stream};
 use vibe_runtime::thread::{self, Attachment};
-use vibe_runtime::{Boundary, Thread, ThreadData, Vm, boot};
+use vibe_runtime::{Boundary, ThreadData, boot, shutdown};
 
 use crate::glue::{JObject, slice};
+use crate::host::{self, Hooks, Refusal, current_vm};
 use crate::jni::{self, FunctionTable, JNI_ERR, JNI_OK};
-use crate::variadic::VaList;
 use crate::{crash, home, natives};
 
 const JNI_EDETACHED: i32 = -2;
 const JNI_EVERSION: i32 = -3;
-const JNI_EEXIST: i32 = -5;
 const JNI_EINVAL: i32 = -6;
 const JNI_VERSION_1_1: i32 = 0x1_0001;
 const JNI_VERSION_1_2: i32 = 0x1_0002;
-
-/// The one slot that names the process's VM.
-static SLOT: Mutex<Slot> = Mutex::new(Slot { phase: Phase::Vacant, hooks: Hooks::NONE });
-
-struct Slot {
-    phase: Phase,
-    hooks: Hooks,
-}
-
-enum Phase {
-    Vacant,
-    Creating,
-    Running(Arc<Vm>),
-    /// The JDK's libraries keep state of the VM that has run, so no other can.
-    Spent,
-}
-
-/// What a host asks to be called instead of the C library.
-#[derive(Clone, Copy)]
-pub struct Hooks {
-    pub vfprintf: Option<unsafe extern "C" fn(*mut libc::FILE, *const c_char, *mut VaList) -> c_int>,
-    pub exit: Option<extern "C" fn(c_int)>,
-    pub abort: Option<extern "C" fn()>,
-}
-
-impl Hooks {
-    const NONE: Hooks = Hooks { vfprintf: None, exit: None, abort: None };
-}
-
-pub fn hooks() -> Hooks {
-    SLOT.lock().hooks
-}
-
-/// The VM, from the moment it starts to boot.
-pub fn current_vm() -> Option<Arc<Vm>> {
-    if let Phase::Running(vm) = &SLOT.lock().phase { Some(vm.clone()) } else { None }
-}
 
 /// What a `JavaVM*` points at.
 #[repr(transparent)]
@@ -136,30 +96,72 @@ pub unsafe extern "C" fn JNI_CreateJavaVM(
     env: *mut *const ThreadData,
     arguments: *const InitArgs,
 ) -> i32 {
-    match &mut SLOT.lock().phase {
-        phase @ Phase::Vacant => *phase = Phase::Creating,
-        Phase::Spent => return JNI_ERR,
-        _ => return JNI_EEXIST,
-    }
     // SAFETY: the caller passes valid pointers, as the specification requires.
     unsafe {
-        let created = create(&*arguments);
-        let slot = &mut SLOT.lock().phase;
-        if created.is_err() {
-            *slot = if matches!(slot, Phase::Creating) { Phase::Vacant } else { Phase::Spent };
-        }
-        (*vm, *env) = created.map_or((std::ptr::null(), std::ptr::null()), |main| (&raw const JAVA_VM, main));
-        created.err().unwrap_or(JNI_OK)
+        let created = host::claim().and_then(|()| create(&*arguments).inspect_err(|_| host::vacate()));
+        (*vm, *env) = created.as_ref().map_or((std::ptr::null(), std::ptr::null()), |&main| (&raw const JAVA_VM, main));
+        host::record_outcome(created.err())
     }
 }
 
-unsafe fn create(arguments: &InitArgs) -> Result<*const ThreadData, i32> {
+unsafe fn create(arguments: &InitArgs) -> Result<*const ThreadData, Refusal> {
     if !jni::is_supported(arguments.version) || arguments.version == JNI_VERSION_1_1 {
-        return Err(JNI_EVERSION);
+        return Err(Refusal::new(JNI_EVERSION, format!("JNI version {:#x} is not supported", arguments.version)));
     }
     crash::report_panics();
+    // SAFETY: the caller's promise.
+    let (texts, hooks) = unsafe { read_options(arguments) };
+    host::set_hooks(hooks);
+    let mut options = Options::parse(&texts, arguments.ignore_unrecognized != 0).map_err(|error| {
+        host::print(Stream::Error, &format!("{error}\n"));
+        Refusal::new(JNI_EINVAL, error.to_string())
+    })?;
+    options.logs.console = host::print;
+    options.messages.iter().for_each(|message| host::print(Stream::Error, &format!("{message}\n")));
+    options.output.iter().for_each(|line| host::print(Stream::Output, &format!("{line}\n")));
+    if options.print_flags_final {
+        host::print(Stream::Output, &options.flags_listing());
+    }
+
+    // The launcher gets HotSpot's ways, which end the process. Any other host gets an error.
+    let is_launched = options.is_launched();
+    if options.exit_after_output || options.dump_archive {
+        return if is_launched {
+            host::exit(0)
+        } else {
+            Err(Refusal::new(JNI_ERR, "An option asks for no program to run"))
+        };
+    }
+    let fail = |problem: Option<String>| {
+        if let Some(problem) = &problem {
+            let stream = if is_launched { Stream::Output } else { Stream::Error };
+            host::print(stream, &format!("Error occurred during initialization of VM\n{problem}\n"));
+        }
+        if is_launched {
+            host::exit(1);
+        }
+        Refusal::new(JNI_ERR, problem.as_deref().unwrap_or("The boot layer could not be made: see standard error"))
+    };
+    let boundary = Boundary {
+        jni_functions: jni::table(),
+        find_native: natives::find,
+        report_fault: crash::report_fault,
+        exit: host::exit,
+        abort: host::abort,
+    };
+    let vm = home::find(&options)
+        .and_then(|home| boot::create(options, home, boundary))
+        .map_err(|problem| fail(Some(problem)))?;
+    host::occupy(vm.clone());
+    // SAFETY: there was no VM to be attached to.
+    unsafe { boot::boot(&vm) }.map_err(fail)
+}
+
+/// # Safety
+/// The structure describes its options truly, and a hook's has the function that its name says.
+unsafe fn read_options(arguments: &InitArgs) -> (Vec<&[u8]>, Hooks) {
     let (mut texts, mut hooks) = (Vec::new(), Hooks::NONE);
-    // SAFETY: the structure describes its options truly, and a hook's has the function that its name says.
+    // SAFETY: the caller's promise.
     unsafe {
         for option in slice(arguments.options, arguments.option_count.max(0) as usize) {
             let extra = &raw const option.extra;
@@ -171,29 +173,7 @@ unsafe fn create(arguments: &InitArgs) -> Result<*const ThreadData, i32> {
             }
         }
     }
-    SLOT.lock().hooks = hooks;
-
-    let options = Options::parse(&texts, arguments.ignore_unrecognized != 0).map_err(|error| {
-        eprintln!("{error}");
-        JNI_EINVAL
-    })?;
-    options.messages.iter().for_each(|message| eprintln!("{message}"));
-    options.output.iter().for_each(|line| println!("{line}"));
-    if options.exit_after_output {
-        std::process::exit(0);
-    }
-    if options.print_flags_final {
-        print!("{}", options.flags_listing());
-    }
-    let boundary =
-        Boundary { jni_functions: jni::table(), find_native: natives::find, report_fault: crash::report_fault };
-    let vm = home::find(&options).and_then(|home| boot::create(options, home, boundary)).map_err(|problem| {
-        eprintln!("Error occurred during initialization of VM\n{problem}");
-        JNI_ERR
-    })?;
-    SLOT.lock().phase = Phase::Running(vm.clone());
-    // SAFETY: there was no VM to be attached to.
-    unsafe { boot::boot(&vm) }.ok_or(JNI_ERR)
+    (texts, hooks)
 }
 
 unsafe extern "C" fn destroy(java_vm: *const JavaVm) -> i32 {
@@ -205,15 +185,15 @@ unsafe extern "C" fn destroy(java_vm: *const JavaVm) -> i32 {
         if status != JNI_OK || has_java_frames(env) {
             return if status == JNI_OK { JNI_ERR } else { status };
         }
-        boot::shut_down(env);
+        shutdown::shut_down(env);
     }
-    SLOT.lock().phase = Phase::Spent;
+    host::vacate();
     JNI_OK
 }
 
 unsafe fn has_java_frames(env: *const ThreadData) -> bool {
-    // SAFETY: the caller's thread is attached, and in native code.
-    unsafe { Thread::enter(&*env, |t| t.frames().next().is_some()) }
+    // SAFETY: the caller's thread is attached, and only it changes its frames.
+    unsafe { (*env).walk() }.next().is_some()
 }
 
 unsafe extern "C" fn attach<const IS_DAEMON: bool>(
@@ -246,7 +226,7 @@ unsafe extern "C" fn detach(_: *const JavaVm) -> i32 {
     }
     // SAFETY: the thread is attached and in native code, and has no Java frames when it detaches.
     unsafe {
-        if current_vm().is_none() || has_java_frames(env) {
+        if has_java_frames(env) {
             return JNI_ERR;
         }
         thread::detach(env);
@@ -256,7 +236,7 @@ unsafe extern "C" fn detach(_: *const JavaVm) -> i32 {
 
 unsafe extern "C" fn get_env(_: *const JavaVm, env: *mut *const ThreadData, version: i32) -> i32 {
     let current = ThreadData::current();
-    let status = if current.is_null() {
+    let status = if current.is_null() || host::is_over() {
         JNI_EDETACHED
     } else if jni::is_supported(version) {
         JNI_OK

@@ -3,11 +3,13 @@
 use std::ffi::{c_char, c_int};
 
 use libc::FILE;
+use vibe_options::Stream;
 
 use crate::variadic::{VaList, forward_variadic};
 
 unsafe extern "C" {
     static stdout: *mut FILE;
+    static stderr: *mut FILE;
     fn vsnprintf(buffer: *mut c_char, size: usize, format: *const c_char, arguments: *mut VaList) -> c_int;
     fn vfprintf(stream: *mut FILE, format: *const c_char, arguments: *mut VaList) -> c_int;
 }
@@ -28,7 +30,7 @@ pub unsafe extern "C" fn jio_vsnprintf(
 }
 
 pub unsafe extern "C" fn jio_vfprintf(stream: *mut FILE, format: *const c_char, arguments: *mut VaList) -> c_int {
-    let hook = crate::invocation::hooks().vfprintf;
+    let hook = crate::host::hooks().vfprintf;
     // SAFETY: the caller keeps to the rules of `vfprintf`, which are the hook's too.
     unsafe { hook.unwrap_or(vfprintf)(stream, format, arguments) }
 }
@@ -36,6 +38,21 @@ pub unsafe extern "C" fn jio_vfprintf(stream: *mut FILE, format: *const c_char, 
 unsafe extern "C" fn jio_vprintf(format: *const c_char, arguments: *mut VaList) -> c_int {
     // SAFETY: the caller keeps to the rules of `vprintf`.
     unsafe { jio_vfprintf(stdout, format, arguments) }
+}
+
+/// Writes through the host's hook, which takes a C stream and a format.
+pub fn print(stream: Stream, text: &str) {
+    type Fprintf = unsafe extern "C" fn(*mut FILE, *const c_char, ...) -> c_int;
+    // SAFETY: the function has that type, and the format takes a length and that many bytes.
+    unsafe {
+        let stream = if stream == Stream::Output { stdout } else { stderr };
+        std::mem::transmute::<unsafe extern "C" fn(), Fprintf>(jio_fprintf)(
+            stream,
+            c"%.*s".as_ptr(),
+            text.len() as c_int,
+            text.as_ptr(),
+        );
+    }
 }
 
 #[unsafe(naked)]

@@ -6,6 +6,7 @@ mod crash;
 mod exports;
 mod glue;
 mod home;
+mod host;
 mod invocation;
 mod jio;
 mod jni;

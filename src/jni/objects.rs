@@ -63,7 +63,7 @@ fn exception_clear(t: &mut Thread) {
 fn fatal_error(t: &mut Thread, message: &CStr) {
     t.vm().print(format_args!("FATAL ERROR in native method: {}", message.to_string_lossy()));
     t.frames().for_each(|frame| t.vm().print(format_args!("\tat {}", vibe_runtime::exception::TraceEntry::of(&frame))));
-    crate::crash::abort();
+    crate::host::abort();
 }
 
 pub extern "C" fn ensure_local_capacity(_: Env, capacity: i32) -> i32 {

@@ -1,6 +1,7 @@
 //! Native libraries, and the services that libzip wants.
 
-use std::ffi::c_void;
+use std::ffi::{OsStr, c_void};
+use std::os::unix::ffi::OsStrExt;
 
 use parking_lot::RawMutex;
 use parking_lot::lock_api::RawMutex as _;
@@ -8,27 +9,20 @@ use parking_lot::lock_api::RawMutex as _;
 use crate::prelude::*;
 
 #[entry(no_env)]
-fn JVM_LoadLibrary(t: &mut Thread, path: &CStr, should_throw: bool) -> Throws<*mut c_void> {
-    // SAFETY: loading is what Java asked for. The error text is this thread's, and is copied at once.
-    let loaded = t.in_native(|| unsafe {
-        let library = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY);
-        if library.is_null() {
-            Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned())
-        } else {
-            Ok(library)
-        }
-    });
-    match loaded {
+fn JVM_LoadLibrary(t: &mut Thread, path: &CStr, should_throw: bool) -> Throws<usize> {
+    let libraries = &t.vm().libraries;
+    match t.in_native(|| libraries.open(OsStr::from_bytes(path.to_bytes()))) {
         Err(error) if should_throw => {
             Err(t.throw(jdk::UnsatisfiedLinkError, format_args!("{}: {error}", path.to_string_lossy())))
         }
-        loaded => Ok(loaded.unwrap_or_default()),
+        opened => Ok(opened.unwrap_or(0)),
     }
 }
 
-pub unsafe extern "C" fn JVM_UnloadLibrary(library: *mut c_void) {
-    // SAFETY: the JDK passes what `JVM_LoadLibrary` gave, once.
-    unsafe { libc::dlclose(library) };
+#[entry(no_env)]
+fn JVM_UnloadLibrary(t: &mut Thread, handle: usize) {
+    let libraries = &t.vm().libraries;
+    t.in_native(|| libraries.close(handle));
 }
 
 pub unsafe extern "C" fn JVM_FindLibraryEntry(library: *mut c_void, name: *const c_char) -> *mut c_void {
@@ -38,7 +32,7 @@ pub unsafe extern "C" fn JVM_FindLibraryEntry(library: *mut c_void, name: *const
 
 /// libjimage asks for this to read a compressed image, perhaps in the middle of loading a class.
 pub extern "C" fn JVM_LoadZipLibrary() -> usize {
-    crate::invocation::current_vm().and_then(|vm| vm.libraries.handle("zip").ok()).unwrap_or(0)
+    crate::host::current_vm().and_then(|vm| vm.libraries.handle("zip").ok()).unwrap_or(0)
 }
 
 /// On Unix a path is native as it is.

@@ -73,10 +73,7 @@ pub extern "C" fn JVM_BeforeHalt() {}
 #[entry(no_env)]
 fn JVM_Halt(t: &mut Thread, status: i32) {
     t.vm().threads.freeze_others(t);
-    if let Some(hook) = crate::invocation::hooks().exit {
-        hook(status);
-    }
-    std::process::exit(status);
+    crate::host::exit(status);
 }
 
 #[entry(no_env)]

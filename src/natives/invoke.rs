@@ -64,3 +64,8 @@ fn invoke_reflectively(t: &mut Thread) -> Throws<i64> {
 fn invoke_exact_reflectively(t: &mut Thread) -> Throws<i64> {
     Err(t.throw(jdk::UnsupportedOperationException, "MethodHandle.invokeExact cannot be invoked reflectively"))
 }
+
+#[entry]
+fn access_reflectively(t: &mut Thread) -> Throws<i64> {
+    Err(t.throw(jdk::UnsupportedOperationException, "VarHandle access mode methods cannot be invoked reflectively"))
+}

@@ -18,6 +18,7 @@ macro_rules! natives {
         pub fn find(class: &[u8], name: &[u8], _descriptor: &[u8]) -> Option<usize> {
             let function: *const () = match (str::from_utf8(class).ok()?, str::from_utf8(name).ok()?) {
                 $($(($class, $name) => $function as _,)* ($class, "registerNatives") => nothing as _,)*
+                ("java/lang/invoke/VarHandle", _) => invoke::access_reflectively as _,
                 _ => return None,
             };
             Some(function.expose_provenance())

@@ -21,7 +21,9 @@ pub enum Site {
     Direct { index: u16, kind: DirectCall },
     /// Two words: a [`ClassEntry`](crate::class::ClassEntry) that caches the first receiver's method,
     /// and the address of the [`SelectorRecord`](crate::method::SelectorRecord).
-    Dispatch { index: u16, is_interface: bool },
+    ///
+    /// `invokespecial` in an interface is one too, since it checks that the receiver implements that.
+    Dispatch { index: u16, is_special: bool },
     /// The record of the invoker that the JDK linked to a call.
     Invoker(LinkedCall),
     /// The address of a cell that holds the reference to pass to that invoker as an extra last argument.

@@ -20,7 +20,7 @@ use std::path::PathBuf;
 
 pub use assertions::{AssertionRule, Assertions};
 pub use flags::{Flags, Origin};
-pub use log::{Logs, Topic};
+pub use log::{Logs, Stream, Topic};
 pub use table::Value;
 
 use crate::arguments::Parser;
@@ -147,4 +147,15 @@ fn path(bytes: &[u8]) -> PathBuf {
 /// For options that are well formed, but cannot be obeyed.
 fn initialization_error(cause: &str) -> String {
     format!("Error occurred during initialization of VM\n{cause}")
+}
+
+impl Options {
+    pub fn property(&self, key: &str) -> Option<&[u8]> {
+        self.properties.iter().find(|(known, _)| known == key.as_bytes()).map(|(_, value)| &value[..])
+    }
+
+    /// Whether the options come from the JDK's launcher, rather than from a host that embeds the VM.
+    pub fn is_launched(&self) -> bool {
+        self.property("sun.java.launcher") == Some(b"SUN_STANDARD")
+    }
 }

@@ -32,6 +32,8 @@ impl Topic {
 
 #[derive(Debug)]
 pub struct Logs {
+    /// Writes all that the VM has to say on standard output and standard error.
+    pub console: fn(Stream, &str),
     /// Standard output, standard error, then files.
     pub(crate) outputs: Vec<Output>,
     started: Instant,
@@ -52,9 +54,29 @@ impl Output {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Output,
+    Error,
+}
+
+impl Stream {
+    /// A closed pipe is the reader's choice, and no reason to stop the program.
+    pub fn write(self, text: &str) {
+        _ = match self {
+            Stream::Output => io::stdout().write_all(text.as_bytes()),
+            Stream::Error => io::stderr().write_all(text.as_bytes()),
+        };
+    }
+}
+
 impl Default for Logs {
     fn default() -> Logs {
-        Logs { outputs: vec![Output::new("stdout", None), Output::new("stderr", None)], started: Instant::now() }
+        Logs {
+            outputs: vec![Output::new("stdout", None), Output::new("stderr", None)],
+            started: Instant::now(),
+            console: Stream::write,
+        }
     }
 }
 
@@ -69,11 +91,10 @@ impl Logs {
             let prefix: String =
                 output.decorators.iter().map(|name| format!("[{}]", self.decoration(name, topic))).collect();
             let line = format!("{prefix}{}{message}\n", if prefix.is_empty() { "" } else { " " });
-            _ = match &output.file {
-                Some(file) => file.lock().map_or(Ok(()), |mut file| file.write(&line)),
-                None if output.name == "stdout" => io::stdout().write_all(line.as_bytes()),
-                None => io::stderr().write_all(line.as_bytes()),
-            };
+            match &output.file {
+                Some(file) => _ = file.lock().map(|mut file| file.write(&line)),
+                None => (self.console)(if output.name == "stdout" { Stream::Output } else { Stream::Error }, &line),
+            }
         }
     }
 

@@ -24,7 +24,7 @@ pub use memory::{Reservation, address_space_limit, page_size};
 pub use parker::Parker;
 pub use signals::{Crash, Signals};
 pub use system::{calendar_time, host_name, is_privileged, monotonic_nanos};
-pub use thread::{current_stack, errno_address, set_thread_name, spawn_thread, thread_id};
+pub use thread::{current_stack, errno_address, set_thread_name, spawn_thread, thread_exists, thread_id};
 
 /// The result of a C function that returns -1 and sets `errno` when it fails.
 fn checked(result: libc::c_int) -> io::Result<libc::c_int> {

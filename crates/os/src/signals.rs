@@ -33,7 +33,7 @@ static SHARED: Shared = Shared {
 struct Shared {
     pending: [AtomicU32; SIGNAL_LIMIT],
     arrival: Parker,
-    /// The host's handlers for the signals that we handle only if it does not.
+    /// The handlers that ours have replaced.
     chained: [AtomicUsize; SIGNAL_LIMIT],
     report: AtomicUsize,
     recover: AtomicUsize,
@@ -53,8 +53,32 @@ pub struct Crash {
 /// The dispositions that a VM has changed; dropping it restores them. A process should have one at a time.
 #[derive(Default)]
 pub struct Signals {
-    originals: Mutex<Vec<(c_int, libc::sigaction)>>,
+    originals: Mutex<Vec<Change>>,
     closed: AtomicBool,
+}
+
+struct Change {
+    signal: c_int,
+    handler: usize,
+    original: libc::sigaction,
+}
+
+/// All dispositions as they were at some time.
+pub struct Snapshot(Vec<(c_int, libc::sigaction)>);
+
+impl Snapshot {
+    pub fn take() -> Snapshot {
+        Snapshot((1..SIGNAL_LIMIT as c_int).filter_map(|signal| Some((signal, exchange(signal, None).ok()?))).collect())
+    }
+
+    /// Puts back each disposition whose handler is now one that `is_leaving`.
+    pub fn restore_handlers(&self, is_leaving: impl Fn(usize) -> bool) {
+        for (signal, original) in &self.0 {
+            if exchange(*signal, None).is_ok_and(|now| now.sa_sigaction > IGNORED && is_leaving(now.sa_sigaction)) {
+                exchange(*signal, Some(original)).expect("it has been changed before");
+            }
+        }
+    }
 }
 
 impl Signals {
@@ -77,7 +101,6 @@ impl Signals {
         SHARED.report.store(report as usize, SeqCst);
         let handler = crashed as Handler as usize;
         for signal in CRASH_SIGNALS.into_iter().filter(|&signal| self.disposition(signal) != handler) {
-            SHARED.chained[signal as usize].store(self.disposition(signal), SeqCst);
             self.install(signal, handler).expect("these signals can be caught");
         }
     }
@@ -88,7 +111,7 @@ impl Signals {
         SHARED.recover.store(recover as usize, SeqCst);
     }
 
-    /// Hands each delivery of `signal` to [`Signals::wait`]. Returns the previous disposition.
+    /// Hands each delivery of `signal` to the earlier handler, and to [`Signals::wait`]. Returns the previous disposition.
     pub fn catch(&self, signal: i32) -> io::Result<usize> {
         self.install(signal, count as Handler as usize)
     }
@@ -130,8 +153,12 @@ impl Signals {
         action.sa_flags = libc::SA_RESTART | libc::SA_SIGINFO | libc::SA_ONSTACK;
         let mut originals = self.originals.lock();
         let previous = exchange(signal, Some(&action))?;
-        if originals.iter().all(|&(changed, _)| changed != signal) {
-            originals.push((signal, previous));
+        match originals.iter_mut().find(|change| change.signal == signal) {
+            Some(change) => change.handler = handler,
+            None => {
+                SHARED.chained[signal as usize].store(previous.sa_sigaction, SeqCst);
+                originals.push(Change { signal, handler, original: previous });
+            }
         }
         Ok(disposition_of(&previous))
     }
@@ -139,8 +166,11 @@ impl Signals {
 
 impl Drop for Signals {
     fn drop(&mut self) {
-        for (signal, original) in self.originals.get_mut() {
-            exchange(*signal, Some(original)).expect("it was set before");
+        for Change { signal, handler, original } in self.originals.get_mut() {
+            // What the host has installed since is the host's.
+            if exchange(*signal, None).is_ok_and(|now| now.sa_sigaction == *handler) {
+                exchange(*signal, Some(original)).expect("it was set before");
+            }
             SHARED.pending[*signal as usize].store(0, SeqCst);
         }
     }
@@ -180,7 +210,19 @@ fn disposition_of(action: &libc::sigaction) -> usize {
 
 extern "C" fn do_nothing(_: c_int, _: *mut siginfo_t, _: *mut c_void) {}
 
-extern "C" fn count(signal: c_int, _: *mut siginfo_t, _: *mut c_void) {
+/// Calls the handler that was there before ours, if there was one.
+fn chain(signal: c_int, info: *mut siginfo_t, context: *mut c_void) -> bool {
+    let chained = SHARED.chained[signal as usize].load(SeqCst);
+    let exists = chained != DEFAULT && chained != IGNORED;
+    if exists {
+        // SAFETY: it was installed as a handler. One that takes only the number ignores the other registers.
+        unsafe { std::mem::transmute::<usize, Handler>(chained)(signal, info, context) };
+    }
+    exists
+}
+
+extern "C" fn count(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
+    chain(signal, info, context);
     SHARED.pending[signal as usize].fetch_add(1, SeqCst);
     SHARED.arrival.unpark();
 }
@@ -195,10 +237,8 @@ extern "C" fn crashed(signal: c_int, info: *mut siginfo_t, context: *mut c_void)
         return;
     }
     let (pc, frame_pointer, stack_pointer) = (fault.pc(), fault.frame_pointer(), fault.stack_pointer());
-    let chained = SHARED.chained[signal as usize].load(SeqCst);
-    if chained != DEFAULT && chained != IGNORED {
-        // SAFETY: it was installed as a handler. One that takes only the number ignores the other registers.
-        return unsafe { std::mem::transmute::<usize, Handler>(chained)(signal, info, context) };
+    if chain(signal, info, context) {
+        return;
     }
     // SAFETY: the kernel passes a valid `info`, and `on_crash` stored the report before installing this.
     unsafe {

@@ -1,4 +1,4 @@
-//! Creating a VM, bringing up the JDK on it, and shutting it down.
+//! Creating a VM, and bringing up the JDK on it.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use vibe_options::Options;
 use crate::class::{MirrorFields, create_basic_types, create_mirror, mirror_bytes};
 use crate::exec::{Compiler, Libraries};
 use crate::loading::{BootPath, Loaders};
-use crate::{Boundary, Thread, ThreadData, Throws, Vm, exception, gc, jdk, signals, thread};
+use crate::{Boundary, Thread, ThreadData, Thrown, Throws, Vm, exception, gc, jdk, shutdown, signals, thread};
 
 /// The class file version of the one JDK release whose contract we implement.
 const JDK_CLASS_VERSION: u16 = 69;
@@ -21,6 +21,13 @@ const FIRST_FREE_THREAD_ID: i64 = 4;
 /// Makes a VM that has no thread and no class yet. The error is the text to show.
 pub fn create(options: Options, java_home: PathBuf, boundary: Boundary) -> Result<Arc<Vm>, String> {
     let started_nanos = vibe_os::monotonic_nanos();
+    if let Some(agent) = options.agents.first() {
+        return Err(format!("Agents are not supported by VibeJVM: {agent}"));
+    }
+    let mut library_folders = options.property("sun.boot.library.path").unwrap_or_default().split(|&byte| byte == b':');
+    if library_folders.any(|folder| folder.len() >= libc::PATH_MAX as usize) {
+        return Err("The VM tried to use a path that exceeds the maximum path length for this system. See sun.boot.library.path.".into());
+    }
     let boot_path = BootPath::open(&java_home, &options)
         .map_err(|error| format!("Cannot use the JDK at {}: {error}", java_home.display()))?;
     let java_lang_class = read_java_lang_class(&boot_path, &java_home)?;
@@ -55,7 +62,9 @@ pub fn create(options: Options, java_home: PathBuf, boundary: Boundary) -> Resul
         signals: vibe_os::Signals::new(),
         perf_counters: Default::default(),
     };
-    vm.signals.ignore_broken_pipes();
+    if !vm.options.reduce_signals || vm.is_launched() {
+        vm.signals.ignore_broken_pipes();
+    }
     if !vm.options.reduce_signals {
         vm.signals.on_bus_error(crate::exec::recover_from_fault);
         vm.signals.on_crash(vm.boundary.report_fault);
@@ -80,34 +89,43 @@ fn read_java_lang_class(boot_path: &BootPath, java_home: &Path) -> Result<RomCla
         .map_err(|error| error.message(jdk::Class.name))
 }
 
-/// Makes the calling thread the main thread and boots the JDK on it. Leaves the thread in native state.
-/// After a failure, which has been reported on standard error, the thread is detached.
+/// Why the JDK did not come up.
+enum Failure {
+    Exception,
+    Other(String),
+    /// The JDK has printed the cause itself.
+    Modules,
+}
+
+impl From<Thrown> for Failure {
+    fn from(_: Thrown) -> Failure {
+        Failure::Exception
+    }
+}
+
+/// Makes the calling thread the main thread and boots the JDK on it, leaving the thread in native state.
+/// After a failure the VM has been shut down, and the error is the text to show, unless the JDK has.
 ///
 /// # Safety
 /// The calling thread is not attached to a VM.
-pub unsafe fn boot(vm: &Arc<Vm>) -> Option<*const ThreadData> {
+pub unsafe fn boot(vm: &Arc<Vm>) -> Result<*const ThreadData, Option<String>> {
     let main = thread::adopt_current(vm, false);
     let run = |t: &mut Thread| {
-        boot_jdk(t).unwrap_or_else(|thrown| {
-            eprintln!("Error occurred during initialization of VM");
-            let exception = t.catch(thrown);
-            exception::print_stack_trace(t, exception);
-            false
+        boot_jdk(t).map_err(|failure| match failure {
+            Failure::Exception => t.pending_exception().map(|exception| exception::describe_fully(t, exception)),
+            Failure::Other(problem) => Some(problem),
+            Failure::Modules => None,
         })
     };
-    // SAFETY: adoption left this thread in native state.
-    if unsafe { Thread::enter(&main, |t| t.scope(run)) } {
-        return Some(Arc::as_ptr(&main));
+    // SAFETY: adoption left this thread in native state, with no Java frames.
+    unsafe {
+        Thread::enter(&main, |t| t.scope(run)).map(|()| Arc::as_ptr(&main)).inspect_err(|_| shutdown::stop(&main))
     }
-    // SAFETY: as above.
-    unsafe { Thread::enter(&main, |t| vm.threads.freeze_others(t)) };
-    thread::forget(&main);
-    None
 }
 
-/// Returns false if the JDK has reported a failure itself.
-fn boot_jdk(t: &mut Thread) -> Throws<bool> {
+fn boot_jdk(t: &mut Thread) -> Result<(), Failure> {
     create_first_classes(t)?;
+    gc::make_spare_error(t)?;
     let string = jdk::String.initialize(t)?;
     jdk::String::COMPACT_STRINGS.set(t, t.mirror(string), true);
     initialize(t, &[jdk::System, jdk::Class])?;
@@ -122,18 +140,17 @@ fn boot_jdk(t: &mut Thread) -> Throws<bool> {
         t,
         &[jdk::OutOfMemoryError, jdk::StackOverflowError, jdk::NullPointerException, jdk::IllegalMonitorStateException],
     )?;
-    gc::make_spare_error(t)?;
     signals::start_dispatcher(t)?;
     initialize(t, &[jdk::MethodHandle, jdk::ResolvedMethodName, jdk::MemberName, jdk::MethodHandleNatives])?;
-    let (to_standard_error, with_trace) = (false, false);
+    let (to_standard_error, with_trace) = (!t.vm().is_launched(), false);
     if jdk::System.call(t, "initPhase2", "(ZZ)I", &[to_standard_error.into(), with_trace.into()])?.primitive::<i32>()
         != 0
     {
-        return Ok(false);
+        return Err(Failure::Modules);
     }
     jdk::System.call(t, "initPhase3", "()V", &[])?;
     t.vm().is_booted.store(true, Ordering::Release);
-    Ok(true)
+    Ok(())
 }
 
 fn initialize(t: &mut Thread, classes: &[jdk::KnownClass]) -> Throws<()> {
@@ -141,9 +158,13 @@ fn initialize(t: &mut Thread, classes: &[jdk::KnownClass]) -> Throws<()> {
 }
 
 /// Mirrors need `Class`, and keeping them alive needs `Object[]`, so these and their supertypes get theirs late.
-fn create_first_classes(t: &mut Thread) -> Throws<()> {
+fn create_first_classes(t: &mut Thread) -> Result<(), Failure> {
     for class in [jdk::JavaObject, jdk::Cloneable, jdk::Class] {
         class.load(t)?;
+    }
+    let object = jdk::JavaObject.load(t)?;
+    if object.declared_fields().any(|field| !field.is_static()) || object.declared_method(b"wait0", b"(J)V").is_none() {
+        return Err(Failure::Other("Incompatible definition of java.lang.Object".into()));
     }
     create_basic_types(t)?;
     let mut classes = t.vm().classes.snapshot();
@@ -173,25 +194,4 @@ fn describe_machine(t: &mut Thread) -> Throws<()> {
     jdk::UnsafeConstants::BIG_ENDIAN.set(t, constants, cfg!(target_endian = "big"));
     jdk::UnsafeConstants::UNALIGNED_ACCESS.set(t, constants, true);
     Ok(())
-}
-
-/// `DestroyJavaVM`: waits for the other user threads, runs the shutdown hooks and stops the daemons.
-///
-/// # Safety
-/// `current` is the calling thread's, which is in native code with no Java frames. It is not used afterwards.
-pub unsafe fn shut_down(current: *const ThreadData) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        Thread::enter(&*current, |t| {
-            t.clear_exception();
-            t.vm().threads.await_non_daemons(t);
-            // Without the class there are no hooks, and the JDK itself ignores what they throw.
-            if jdk::Shutdown.loaded(t.vm()).is_some() {
-                let _ = t.scope(|t| jdk::Shutdown.call(t, "shutdown", "()V", &[]).map(drop));
-            }
-            t.vm().foreign.shut_down();
-            t.vm().threads.freeze_others(t);
-        });
-        thread::forget(&*current);
-    }
 }

@@ -85,7 +85,11 @@ impl<'s> Thread<'s> {
         Ok(error)
     }
 
+    /// A thread that must end finds its stack full, and is unwound by any throwable, since no handler sees it.
     pub(crate) fn throw_stack_overflow(&mut self) -> Thrown {
+        if self.is_ending() {
+            return crate::gc::throw_spare_error(self);
+        }
         self.throw_made(|t| t.new_error_directly(jdk::StackOverflowError, None))
     }
 
@@ -219,13 +223,17 @@ pub fn print_stack_trace(t: &mut Thread, throwable: Handle) {
         return;
     }
     t.clear_exception();
-    let causes = std::iter::successors(Some(throwable), |&effect| {
-        jdk::Throwable::cause.get(t, effect).filter(|cause| !cause.is_same(effect))
-    });
-    for (depth, throwable) in causes.take(8).enumerate() {
-        eprintln!("{}{}", if depth == 0 { "" } else { "Caused by: " }, describe(t, throwable));
-        if let Some(backtrace) = jdk::Throwable::backtrace.get(t, throwable) {
-            Backtrace::read(t, backtrace).entries.iter().for_each(|entry| eprintln!("\tat {entry}"));
-        }
-    }
+    t.vm().print_error(format_args!("{}\n", describe_fully(t, throwable)));
+}
+
+/// A throwable and its causes with their traces, found without running Java code.
+pub fn describe_fully(t: &Thread, throwable: Handle) -> String {
+    const MOST_CAUSES: usize = 8;
+    let cause = |&effect: &Handle| jdk::Throwable::cause.get(t, effect).filter(|cause| !cause.is_same(effect));
+    let with_trace = |throwable| {
+        let trace = jdk::Throwable::backtrace.get(t, throwable).map(|backtrace| Backtrace::read(t, backtrace).entries);
+        trace.iter().flatten().fold(describe(t, throwable), |text, entry| format!("{text}\n\tat {entry}"))
+    };
+    let causes = std::iter::successors(Some(t.root(throwable.get(t))), cause).take(MOST_CAUSES);
+    causes.map(with_trace).collect::<Vec<_>>().join("\nCaused by: ")
 }

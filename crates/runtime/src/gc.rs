@@ -27,6 +27,13 @@ pub struct Collector {
     has_pending: Condvar,
 }
 
+impl Collector {
+    pub(crate) fn wake_reference_handler(&self) {
+        let _guard = self.pending.lock();
+        self.has_pending.notify_all();
+    }
+}
+
 struct AllRoots<'a> {
     vm: &'a Vm,
     world: &'a World,
@@ -81,8 +88,7 @@ fn collect(t: &Thread, world: &World, request: Request) {
         mirror.write(jdk::SoftReference::clock.offset(vm), vm.heap.soft_clock());
     }
     if vm.heap.has_pending_references() {
-        let _guard = collector.pending.lock();
-        collector.has_pending.notify_all();
+        collector.wake_reference_handler();
     }
     if vm.options.verbose_gc {
         let cause = if request == Request::Full { "System.gc()" } else { "Allocation Failure" };
@@ -158,7 +164,7 @@ pub(crate) fn out_of_memory(t: &mut Thread, message: &str) -> Thrown {
     let vm = t.vm();
     if !vm.collector.has_run_out.swap(true, Relaxed) {
         if vm.options.heap_dump_on_out_of_memory {
-            eprintln!("VibeJVM warning: a heap dump was due, but -XX:+HeapDumpOnOutOfMemoryError is not supported");
+            vm.print_error(format_args!("VibeJVM warning: a heap dump was due, but VibeJVM cannot write one\n"));
         }
         if let Some(commands) = &vm.options.on_out_of_memory {
             vm.print(format_args!(
@@ -167,17 +173,17 @@ pub(crate) fn out_of_memory(t: &mut Thread, message: &str) -> Thrown {
             for command in commands.replace("%p", &std::process::id().to_string()).split([';', '\n']).map(str::trim) {
                 vm.print(format_args!("#   Executing /bin/sh -c \"{command}\"..."));
                 if let Err(error) = t.blocked(|| std::process::Command::new("/bin/sh").args(["-c", command]).status()) {
-                    eprintln!("Could not run the command: {error}");
+                    vm.print_error(format_args!("Could not run the command: {error}\n"));
                 }
             }
         }
         if vm.options.crash_on_out_of_memory {
             vm.print(format_args!("Aborting due to java.lang.OutOfMemoryError: {message}"));
-            std::process::abort();
+            (vm.boundary.abort)();
         }
         if vm.options.exit_on_out_of_memory {
             vm.print(format_args!("Terminating due to java.lang.OutOfMemoryError: {message}"));
-            std::process::exit(3);
+            (vm.boundary.exit)(3);
         }
     }
     throw_out_of_memory(t, message)
@@ -191,16 +197,14 @@ pub fn throw_out_of_memory(t: &mut Thread, message: &str) -> Thrown {
     thrown
 }
 
-fn throw_spare_error(t: &Thread) -> Thrown {
-    let Some(error) = t.root_ref(t.vm().collector.spare_error.get()) else {
-        eprintln!("Error occurred during initialization of VM\nToo small maximum heap");
-        std::process::exit(1);
-    };
-    t.throw_object(error)
+pub(crate) fn throw_spare_error(t: &Thread) -> Thrown {
+    t.throw_object(t.root_ref(t.vm().collector.spare_error.get()).expect("the smallest heap has room for it"))
 }
 
+/// Comes before any class is initialised, so that even the boot can run out of memory in good order.
 pub(crate) fn make_spare_error(t: &mut Thread) -> Throws<()> {
-    let (error, message) = (jdk::OutOfMemoryError.allocate(t)?, t.new_string(HEAP_SPACE)?);
+    let class = jdk::OutOfMemoryError.load(t)?;
+    let (error, message) = (t.new_instance(class)?, t.new_string(HEAP_SPACE)?);
     jdk::Throwable::detailMessage.set(t, error, message);
     t.vm().collector.spare_error.set(error.get(t).to_ref());
     Ok(())
@@ -208,10 +212,9 @@ pub(crate) fn make_spare_error(t: &mut Thread) -> Throws<()> {
 
 /// Waits until a collection has found references to enqueue.
 pub fn await_pending_references(t: &mut Thread) {
-    let (vm, collector) = (t.vm(), &t.vm().collector);
-    t.blocked(|| {
-        collector.has_pending.wait_while(&mut collector.pending.lock(), |()| !vm.heap.has_pending_references())
-    });
+    let (vm, collector, thread) = (t.vm(), &t.vm().collector, t.data());
+    let must_wait = |(): &mut ()| !vm.heap.has_pending_references() && !thread.is_ending();
+    t.blocked(|| collector.has_pending.wait_while(&mut collector.pending.lock(), must_wait));
 }
 
 pub fn take_pending_references<'s>(t: &Thread<'s>) -> Option<Handle<'s>> {

@@ -71,6 +71,13 @@ well_known! {
 
     Reference = "java/lang/ref/Reference";
     SoftReference = "java/lang/ref/SoftReference" { clock: i64 };
+    Cleaner = "java/lang/ref/Cleaner" { r#impl: Object };
+    CleanerFactory = "jdk/internal/ref/CleanerFactory" { commonCleaner: Object };
+    CleanerImpl = "jdk/internal/ref/CleanerImpl" { activeList: Object };
+    CleanableList = "jdk/internal/ref/CleanerImpl$CleanableList" { head: Object };
+    CleanableNode = "jdk/internal/ref/CleanerImpl$CleanableList$Node" { arr: Object, next: Object };
+    PhantomCleanable = "jdk/internal/ref/PhantomCleanable";
+    BufferCleaner = "jdk/internal/ref/Cleaner" { first: Object, next: Object };
     Finalizer = "java/lang/ref/Finalizer";
 
     Boolean = "java/lang/Boolean";

@@ -18,6 +18,7 @@ pub mod null_message;
 pub mod object;
 pub mod properties;
 pub mod reflection;
+pub mod shutdown;
 pub mod signals;
 pub mod stack;
 pub mod thread;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
 use parking_lot::Mutex;
 use vibe_heap::Heap;
-use vibe_options::Options;
+use vibe_options::{Options, Stream};
 use vibe_os::{Crash, Signals};
 
 use crate::class::Classes;
@@ -24,6 +24,9 @@ pub struct Boundary {
     /// The C function for a native method that only the VM provides, by class, name and descriptor.
     pub find_native: fn(&[u8], &[u8], &[u8]) -> Option<usize>,
     pub report_fault: fn(&Crash),
+    /// End the process, after telling the host.
+    pub exit: fn(i32) -> !,
+    pub abort: fn() -> !,
 }
 
 pub struct Vm {
@@ -65,8 +68,15 @@ impl Vm {
 
     /// Writes a line of the VM's own output, such as a log, to standard output.
     pub fn print(&self, line: std::fmt::Arguments) {
-        use std::io::Write;
-        // A closed pipe is the reader's choice, and no reason to stop the program.
-        let _ = std::io::stdout().write_all(format!("{line}\n").as_bytes());
+        (self.options.logs.console)(Stream::Output, &format!("{line}\n"));
+    }
+
+    pub fn print_error(&self, text: std::fmt::Arguments) {
+        (self.options.logs.console)(Stream::Error, &text.to_string());
+    }
+
+    /// Whether the JDK's launcher created this VM, and so ends the process with it.
+    pub fn is_launched(&self) -> bool {
+        self.options.is_launched()
     }
 }

@@ -58,12 +58,16 @@ impl<M: MacroAssembler> Compiler<'_, M> {
                 self.masm.bind(done);
             }
             (_, InvokeKind::Static) => self.call_direct(index, DirectCall::Static, call),
-            (_, InvokeKind::Special) => self.call_direct(index, DirectCall::Special, call),
+            (_, InvokeKind::Special)
+                if method.name == b"<init>" || !self.class.flags().contains(AccessFlags::INTERFACE) =>
+            {
+                self.call_direct(index, DirectCall::Special, call);
+            }
             (_, InvokeKind::Virtual) if intrinsic::has_invoker(&method) => {
                 self.call_invoker(LinkedCall::Polymorphic { index }, call);
             }
             (_, InvokeKind::Virtual) if self.is_own_final(&method) => self.call_direct(index, DirectCall::Final, call),
-            _ => self.dispatch(Site::Dispatch { index, is_interface: kind == InvokeKind::Interface }, call),
+            _ => self.dispatch(Site::Dispatch { index, is_special: kind == InvokeKind::Special }, call),
         }
     }
 

@@ -188,7 +188,7 @@ impl Class {
 
 impl ClassRef {
     /// This class and its superclasses, nearest first.
-    pub fn ancestry(self) -> impl Iterator<Item = ClassRef> {
+    pub fn ancestry(self) -> impl Iterator<Item = ClassRef> + Clone {
         std::iter::successors(Some(self), |class| class.super_class)
     }
 

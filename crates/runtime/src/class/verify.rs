@@ -13,12 +13,14 @@ const STACK_MAPS: u16 = 50;
 pub(super) fn verify(t: &mut Thread, class: ClassRef) -> Throws<()> {
     let version = class.declared().major_version();
     if version < STACK_MAPS {
-        return infer_types(t, class);
+        return infer_types(t, class, None);
     }
     match vibe_verifier::verify(class.declared(), &mut Questions { t, class }) {
         Ok(()) => Ok(()),
         Err(VerifyError::Hierarchy(thrown)) => Err(thrown),
-        Err(_) if version == STACK_MAPS => infer_types(t, class),
+        Err(VerifyError::Verify(message) | VerifyError::Format(message)) if version == STACK_MAPS => {
+            infer_types(t, class, Some(message))
+        }
         Err(VerifyError::Verify(message)) => Err(t.throw(jdk::VerifyError, message)),
         Err(VerifyError::Format(message)) => Err(t.throw(jdk::ClassFormatError, message)),
     }
@@ -68,7 +70,8 @@ impl Hierarchy for Questions<'_, '_> {
     }
 }
 
-fn infer_types(t: &mut Thread, class: ClassRef) -> Throws<()> {
+/// If the type checker has refused the class too, its `objection` is the more precise message.
+fn infer_types(t: &mut Thread, class: ClassRef, objection: Option<String>) -> Throws<()> {
     type VerifyClass = unsafe extern "C" fn(usize, usize, *mut c_char, i32, i32) -> u8;
     let libraries = &t.vm().libraries;
     let function = t.blocked(|| libraries.symbol("verify", "VerifyClassForMajorVersion"));
@@ -89,7 +92,8 @@ fn infer_types(t: &mut Thread, class: ClassRef) -> Throws<()> {
         }
     });
     t.check_exception()?;
-    let message = CStr::from_bytes_until_nul(&buffer).unwrap_or_default().to_string_lossy();
+    let message =
+        objection.unwrap_or_else(|| CStr::from_bytes_until_nul(&buffer).unwrap_or_default().to_string_lossy().into());
     match verdict {
         1 => Ok(()),
         2 => Err(crate::gc::throw_out_of_memory(t, &message)),

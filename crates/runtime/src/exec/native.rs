@@ -1,58 +1,12 @@
 //! Finding the C function behind a native method.
 
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
-use hashbrown::HashMap;
-use libloading::os::unix::{Library, RTLD_LAZY};
-use parking_lot::Mutex;
 use vibe_classfile::mutf8;
 use vibe_options::Topic;
 
 use crate::{MethodRef, Thread, Throws, jdk};
-
-/// The JDK's libraries that the VM itself uses.
-pub struct Libraries {
-    folder: PathBuf,
-    opened: Mutex<HashMap<&'static str, Library>>,
-}
-
-impl Libraries {
-    pub(crate) fn new(java_home: &Path) -> Libraries {
-        Libraries { folder: java_home.join("lib"), opened: Default::default() }
-    }
-
-    /// Opens `lib/libNAME.so` unless that has been done, and gives it to `body`.
-    fn with<R>(&self, name: &'static str, body: impl FnOnce(&Library) -> R) -> Result<R, libloading::Error> {
-        let mut opened = self.opened.lock();
-        if !opened.contains_key(name) {
-            // SAFETY: the JDK's libraries are fit to load.
-            opened.insert(name, unsafe {
-                Library::open(Some(self.folder.join(libloading::library_filename(name))), RTLD_LAZY)
-            }?);
-        }
-        Ok(body(&opened[name]))
-    }
-
-    /// The address of a symbol in one of the JDK's libraries.
-    pub fn symbol(&self, library: &'static str, symbol: &str) -> Result<usize, libloading::Error> {
-        // SAFETY: the symbol is only taken for an address.
-        self.with(library, |library| {
-            unsafe { library.get::<*mut u8>(symbol.as_bytes()) }.map(|symbol| symbol.into_raw().addr())
-        })?
-    }
-
-    /// The `dlopen` handle of one of the JDK's libraries, which stays open.
-    pub fn handle(&self, name: &'static str) -> Result<usize, libloading::Error> {
-        self.with(name, |_| ())?;
-        let mut opened = self.opened.lock();
-        let handle = opened.remove(name).expect("just opened").into_raw();
-        // SAFETY: the handle has just come from a library.
-        opened.insert(name, unsafe { Library::from_raw(handle) });
-        Ok(handle.expose_provenance())
-    }
-}
 
 /// Appends a name with JNI's escapes. Fails where a digit would read as an escape.
 fn mangle(symbol: &mut String, name: &[u8]) -> Option<()> {

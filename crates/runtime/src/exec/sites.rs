@@ -111,7 +111,7 @@ impl Sites<'_> {
     }
 
     pub fn dispatch(&self, t: &mut Thread, placed: PlacedSite, receiver: Option<Handle>) -> Throws<MethodRef> {
-        let Site::Dispatch { index, .. } = placed.site else { unreachable!("{placed:?} does not dispatch") };
+        let Site::Dispatch { index, is_special } = placed.site else { unreachable!("{placed:?} does not dispatch") };
         // SAFETY: only this function writes the word, and the selector's class outlives the code that names it.
         let known =
             unsafe { SelectorRef::from_address(self.words[placed.word as usize + 1].load(Ordering::Acquire) as usize) };
@@ -119,8 +119,12 @@ impl Sites<'_> {
             Some(selector) => selector,
             None => {
                 let class = self.method.class;
-                let selector =
-                    class.resolve_method(t, index)?.expect_static(t, false)?.selector(class.request(t, index)?.class);
+                let (resolved, named) =
+                    (class.resolve_method(t, index)?.expect_static(t, false)?, class.request(t, index)?.class);
+                let selector = match is_special {
+                    true => select_special(t, Some(class), named, resolved)?.special_selector(class),
+                    false => resolved.selector(named),
+                };
                 self.publish(placed.word + 1, selector.address() as u64);
                 selector
             }

@@ -30,7 +30,7 @@ pub(super) fn unwind(t: &mut Thread, thrown: Thrown) -> Resume {
 /// If a handler's class cannot be resolved, that error replaces the exception, and the search goes on.
 fn find_handler<'s>(t: &mut Thread<'s>, frame: &Frame, exception: &mut Handle<'s>) -> Option<usize> {
     let handlers = frame.method.get().rom().code()?.handlers();
-    if handlers.len() == 0 {
+    if handlers.len() == 0 || t.is_ending() {
         return None;
     }
     let bci = frame.safepoint().filter(|safepoint| safepoint.phase == Phase::Body)?.bci;

@@ -5,23 +5,13 @@ use vibe_classfile::{AccessFlags, RomClass, RomMethod, mutf8};
 use super::access::{Denial, class_denial, describe_module_denial};
 use super::describe_places;
 use crate::class::dotted;
-use crate::loading::constrain_descriptor;
+use crate::loading::{constrain_descriptor, is_constrained};
 use crate::{ClassRef, MethodRef, Thread, Throws, jdk};
 
 /// Checks that a direct supertype permits `class` and is accessible to it (JVMS 5.3.5).
 pub(crate) fn check_supertype(t: &mut Thread, class: ClassRef, supertype: ClassRef) -> Throws<()> {
-    if let Some(mut permitted) = supertype.declared().permitted_subclasses() {
-        let is_permitted = class.module == supertype.module
-            && (class.is_public() || class.is_in_package_of(&supertype))
-            && permitted.any(|index| supertype.declared().class_name(index) == class.name());
-        if !is_permitted {
-            let message = match (class.is_interface(), supertype.is_interface()) {
-                (_, false) => format!("class {class} cannot inherit from sealed class {supertype}"),
-                (false, true) => format!("class {class} cannot implement sealed interface {supertype}"),
-                (true, true) => format!("class {class} cannot extend sealed interface {supertype}"),
-            };
-            return Err(t.throw(jdk::IncompatibleClassChangeError, message));
-        }
+    if let Some(problem) = sealing_problem(t, class, supertype) {
+        return Err(t.throw(jdk::IncompatibleClassChangeError, problem));
     }
     let role = if supertype.is_interface() { "superinterface" } else { "superclass" };
     let message = match class_denial(t, &class, &supertype) {
@@ -36,6 +26,31 @@ pub(crate) fn check_supertype(t: &mut Thread, class: ClassRef, supertype: ClassR
         }
     };
     Err(t.throw(jdk::IllegalAccessError, message))
+}
+
+fn sealing_problem(t: &Thread, class: ClassRef, sealed: ClassRef) -> Option<String> {
+    let mut permitted = sealed.declared().permitted_subclasses()?;
+    let module = |class: ClassRef| {
+        format!("module '{}' with loader {}", class.module.name().unwrap_or("unnamed module"), class.loader.describe(t))
+    };
+    let package = |class: ClassRef| {
+        let name =
+            if class.package().is_empty() { "unnamed".into() } else { mutf8::display(class.package()).into_owned() };
+        format!("package '{name}' with classloader {}", class.loader.describe(t))
+    };
+    if class.module != sealed.module {
+        let (own, other) = (module(class), module(sealed));
+        Some(format!("Failed same module check: subclass {class} is in {own}, and sealed class {sealed} is in {other}"))
+    } else if !class.is_public() && !class.is_in_package_of(&sealed) {
+        let (own, other) = (package(class), package(sealed));
+        Some(format!(
+            "Failed same package check: non-public subclass {class} is in {own}, and sealed class {sealed} is in {other}"
+        ))
+    } else {
+        (!permitted.any(|index| sealed.declared().class_name(index) == class.name())).then(|| {
+            format!("Failed listed permitted subclass check: class {class} is not a permitted subclass of {sealed}")
+        })
+    }
 }
 
 /// The methods that can override or be overridden.
@@ -75,8 +90,10 @@ impl ClassRef {
 /// Imposes the loading constraints between methods and those of other loaders that they override (JVMS 5.4.2).
 pub(crate) fn constrain_overriders(t: &mut Thread, class: ClassRef) -> Throws<()> {
     let supertypes = || class.ancestry().skip(1).chain(class.all_interfaces().iter().copied());
+    let own_methods: Vec<_> =
+        virtual_methods(class.declared()).filter(|own| is_constrained(own.descriptor())).collect();
     for supertype in supertypes().filter(|supertype| supertype.loader != class.loader) {
-        for own in virtual_methods(class.declared()) {
+        for own in &own_methods {
             let Some(index) = supertype.declared().find_method(own.name(), own.descriptor()) else { continue };
             let inherited = supertype.declared().method(index);
             if !inherited.flags().intersects(AccessFlags::STATIC | AccessFlags::PRIVATE)
@@ -86,16 +103,19 @@ pub(crate) fn constrain_overriders(t: &mut Thread, class: ClassRef) -> Throws<()
             }
         }
     }
-    // A method that the class inherits may implement an interface that it adds.
-    let Some(parent) = class.super_class.filter(|parent| !class.is_interface() && parent.super_class.is_some()) else {
+    // An inherited method, or another interface's default, may implement an interface for the first time here.
+    let is_new = |interface: &ClassRef| class.super_class.is_none_or(|parent| !parent.is_subtype_of(*interface));
+    if class.is_interface() || !class.all_interfaces().iter().any(is_new) {
         return Ok(());
-    };
-    for &interface in class.all_interfaces().iter().filter(|&&interface| !parent.is_subtype_of(interface)) {
-        if parent.ancestry().all(|ancestor| ancestor.loader == interface.loader || ancestor.super_class.is_none()) {
+    }
+    for &interface in class.all_interfaces() {
+        if supertypes().all(|supertype| supertype.loader == interface.loader || supertype.super_class.is_none()) {
             continue;
         }
-        for wanted in virtual_methods(interface.declared()) {
-            if let Some(method) = class.ancestry().find_map(|ancestor| overrider_in(ancestor, interface, wanted)) {
+        for wanted in virtual_methods(interface.declared()).filter(|wanted| is_constrained(wanted.descriptor())) {
+            if let Some(method) =
+                class.lookup_method(wanted.name(), wanted.descriptor()).filter(|method| !method.is_abstract())
+            {
                 constrain(t, class, method, interface)?;
             }
         }

@@ -31,7 +31,8 @@ pub(crate) type Links = Mutex<LinkTables>;
 #[derive(Default)]
 pub(crate) struct LinkTables {
     cells_used: Cell,
-    pub selectors: HashMap<MethodRef, Box<Selector>>,
+    /// By method, and whether they are for `invokespecial`.
+    pub selectors: HashMap<(MethodRef, bool), Box<Selector>>,
     /// By method and bytecode index for `invokedynamic`, and by constant for a polymorphic call.
     pub invokers: HashMap<(Option<u16>, u16), Outcome<Invoker>>,
     /// The bits of dynamic constants of primitive type, by constant.

@@ -10,6 +10,9 @@ use crate::class::ClassMap;
 use crate::meta::Meta;
 use crate::{ClassRef, MethodRef, Thread, Thrown, Throws, jdk};
 
+/// Before this class file version, HotSpot lets a method override only the nearest one that it inherits.
+const TRANSITIVE_OVERRIDING: u16 = 51;
+
 pub type SelectorRef = Meta<Selector>;
 
 /// A resolved method that is called on receivers.
@@ -19,19 +22,29 @@ pub struct Selector {
     pub method: MethodRef,
     /// For `invokeinterface`, what every receiver must implement.
     interface: Option<ClassRef>,
+    /// For `invokespecial` in that interface, which runs the method itself on every receiver that does.
+    is_special: bool,
     targets: ClassMap,
 }
 
 impl MethodRef {
     /// The selector for calls through a reference to a member of `class`.
     pub fn selector(self, class: ClassRef) -> SelectorRef {
+        self.find_selector(class, false)
+    }
+
+    pub(crate) fn special_selector(self, interface: ClassRef) -> SelectorRef {
+        self.find_selector(interface, true)
+    }
+
+    fn find_selector(self, class: ClassRef, is_special: bool) -> SelectorRef {
         let interface = class.is_interface().then_some(class);
         let owner = if class.is_interface() || self.class.is_interface() { class } else { self.class };
         let mut links = owner.links().lock();
-        Meta::new(links.selectors.entry(self).or_insert_with(|| {
+        Meta::new(links.selectors.entry((self, is_special)).or_insert_with(|| {
             let sole_target = if self.is_overridable() || interface.is_some() { 0 } else { self.address() };
             let record = SelectorRecord { targets: Default::default(), sole_target };
-            let selector = Selector { record, method: self, interface, targets: ClassMap::default() };
+            let selector = Selector { record, method: self, interface, is_special, targets: ClassMap::default() };
             selector.targets.publish(&selector.record.targets);
             Box::new(selector)
         }))
@@ -78,10 +91,16 @@ impl Selector {
     fn work_out(&self, t: &mut Thread, receiver: ClassRef) -> Throws<MethodRef> {
         let resolved = self.method;
         if let Some(interface) = self.interface.filter(|&interface| !receiver.is_subtype_of(interface)) {
+            if self.is_special {
+                let message = format!(
+                    "Receiver class {receiver} must be the current class or a subtype of interface {interface}"
+                );
+                return Err(t.throw(jdk::IllegalAccessError, message));
+            }
             let message = format!("Class {receiver} does not implement the requested interface {interface}");
             return Err(t.throw(jdk::IncompatibleClassChangeError, message));
         }
-        if !resolved.is_overridable() {
+        if self.is_special || !resolved.is_overridable() {
             return Ok(resolved);
         }
         let selected = match overrider(receiver, resolved) {
@@ -111,14 +130,18 @@ fn overrider(receiver: ClassRef, resolved: MethodRef) -> Option<MethodRef> {
         .ancestry()
         .filter_map(|class| class.declared_method(resolved.name(), resolved.descriptor()))
         .filter(|method| !method.is_static() && !method.is_private());
-    if is_open(&resolved) {
+    let is_old = |method: &MethodRef| method.class.declared().major_version() < TRANSITIVE_OVERRIDING;
+    if is_open(&resolved)
+        && (resolved.class.is_interface() || candidates.clone().next().is_none_or(|nearest| !is_old(&nearest)))
+    {
         return candidates.next();
     }
     // A package-private method is overridden within its package, and from elsewhere through such overriders.
     let below: SmallVec<[MethodRef; 4]> = candidates.take_while(|&method| method != resolved).collect();
     let mut chain = SmallVec::<[MethodRef; 4]>::from_slice(&[resolved]);
     for &method in below.iter().rev() {
-        if chain.iter().any(|above| is_open(above) || above.class.is_in_package_of(&method.class)) {
+        let visible = if is_old(&method) { &chain[chain.len() - 1..] } else { &chain[..] };
+        if visible.iter().any(|above| is_open(above) || above.class.is_in_package_of(&method.class)) {
             chain.push(method);
         }
     }

@@ -78,14 +78,20 @@ pub fn constrain_descriptor<'d>(vm: &Vm, descriptor: &'d [u8], loaders: [LoaderR
     if loaders[0] == loaders[1] {
         return Ok(());
     }
-    let check = |field_type: &'d [u8]| match descriptor::class_name(&field_type[descriptor::dimensions(field_type)..]) {
-        // Only the JDK's loaders can define these, and no package of theirs is split.
-        Some(name) if !name.starts_with(b"java/") && !vm.loaders.constraints.add(name, loaders) => Err(name),
-        _ => Ok(()),
-    };
-    if descriptor.starts_with(b"(") {
-        descriptor::parameters(descriptor).chain([descriptor::return_type(descriptor)]).try_for_each(check)
-    } else {
-        check(descriptor)
-    }
+    constrained_names(descriptor).find(|name| !vm.loaders.constraints.add(name, loaders)).map_or(Ok(()), Err)
+}
+
+/// Whether two loaders could disagree on a class in a descriptor.
+pub fn is_constrained(descriptor: &[u8]) -> bool {
+    constrained_names(descriptor).next().is_some()
+}
+
+fn constrained_names(descriptor: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let is_method = descriptor.starts_with(b"(");
+    let parameters = is_method.then(|| descriptor::parameters(descriptor)).into_iter().flatten();
+    let types = parameters.chain([if is_method { descriptor::return_type(descriptor) } else { descriptor }]);
+    let names =
+        types.filter_map(|field_type| descriptor::class_name(&field_type[descriptor::dimensions(field_type)..]));
+    // Only the JDK's loaders can define these, and no package of theirs is split.
+    names.filter(|name| !name.starts_with(b"java/"))
 }

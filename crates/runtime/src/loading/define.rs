@@ -4,6 +4,7 @@ use vibe_classfile::{AccessFlags, FormatErrorKind, ParseOptions, RomClass, mutf8
 use vibe_options::{Options, Topic};
 
 use super::constraints::Conflict;
+use super::deriving;
 use super::load::{load, throw_conflict};
 use crate::class::{Definition, MirrorFields, Visibility, create_mirror, dotted, package_of};
 use crate::linking::{check_supertype, forbid_overriding_final};
@@ -90,7 +91,7 @@ fn parse(t: &mut Thread, new: &mut NewClass) -> Throws<RomClass> {
 fn create(t: &mut Thread, mut new: NewClass) -> Throws<ClassRef> {
     t.check_stack()?;
     let (rom, loader) = (parse(t, &mut new)?, new.loader);
-    let (super_class, interfaces) = load_supertypes(t, &rom, loader)?;
+    let (super_class, interfaces) = load_supertypes(t, &rom, loader, new.hidden.is_some())?;
     let loaders = &t.vm().loaders;
     let name = new.name.unwrap_or(rom.name()).to_vec();
     let module = match loader.module_of(package_of(&name)) {
@@ -125,19 +126,19 @@ fn has_mirrors(t: &Thread) -> bool {
     jdk::Class.loaded(t.vm()).is_some_and(|class| !class.record.mirror.get().is_null())
 }
 
-fn load_supertypes(t: &mut Thread, rom: &RomClass, loader: LoaderRef) -> Throws<(Option<ClassRef>, Box<[ClassRef]>)> {
-    let key = (loader, Box::from(rom.name()));
-    // A hidden class may have the name of its superclass, so only a second round is a cycle.
-    if t.deriving.lock().iter().filter(|&entry| *entry == key).count() > 1 {
-        return Err(t.throw(jdk::ClassCircularityError, mutf8::display(rom.name())));
-    }
-    t.deriving.lock().push(key);
-    let result = (|| {
+fn load_supertypes(
+    t: &mut Thread,
+    rom: &RomClass,
+    loader: LoaderRef,
+    is_hidden: bool,
+) -> Throws<(Option<ClassRef>, Box<[ClassRef]>)> {
+    let load_all = |t: &mut Thread| {
         let interfaces: Box<[ClassRef]> = rom.interfaces().map(|name| load(t, loader, name)).collect::<Throws<_>>()?;
         Ok((rom.super_name().map(|name| load(t, loader, name)).transpose()?, interfaces))
-    })();
-    t.deriving.lock().pop();
-    let (super_class, interfaces) = result?;
+    };
+    // Nothing can name a hidden class, so it is in no cycle.
+    let (super_class, interfaces) =
+        if is_hidden { load_all(t) } else { deriving::derive(t, loader, rom.name(), rom.super_name(), load_all) }?;
 
     let name = || dotted(rom.name());
     if let Some(&class) = interfaces.iter().find(|class| !class.is_interface()) {

@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString, c_char, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use libloading::Library;
+use libloading::os::unix::{Library, RTLD_LAZY};
 
 type Open = unsafe extern "C" fn(*const c_char, *mut i32) -> *mut c_void;
 type Close = unsafe extern "C" fn(*mut c_void);
@@ -30,7 +30,9 @@ impl Image {
         let name = CString::new(path.as_os_str().as_bytes())?;
         // SAFETY: the library is the JDK's, and these are the types in its jimage.hpp.
         unsafe {
-            let library = Library::new(java_home.join("lib").join(libloading::library_filename("jimage")))?;
+            // It stays loaded, so that a later VM shares the mapping which the JDK opens through it and never closes.
+            let file_name = java_home.join("lib").join(libloading::library_filename("jimage"));
+            let library = Library::open(Some(file_name), RTLD_LAZY | libc::RTLD_NODELETE)?;
             let (close, find) = (*library.get(b"JIMAGE_Close\0")?, *library.get(b"JIMAGE_FindResource\0")?);
             let (open, get) = (*library.get::<Open>(b"JIMAGE_Open\0")?, *library.get(b"JIMAGE_GetResource\0")?);
             let file = open(name.as_ptr(), &mut 0);

@@ -90,6 +90,7 @@ fn find_on_boot_path(t: &mut Thread, name: &[u8]) -> Throws<Option<ClassRef>> {
 
 fn ask_loader(t: &mut Thread, loader: LoaderRef, name: &[u8]) -> Throws<Option<ClassRef>> {
     t.check_stack()?;
+    super::deriving::join_others(t, loader, name)?;
     let object = loader.object(t).expect("the loader is alive");
     let lock = (!loader.is_parallel_capable).then_some(object);
     t.synchronized_if(lock, |t| {

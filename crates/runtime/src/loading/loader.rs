@@ -7,6 +7,7 @@ use parking_lot::{Mutex, RwLock};
 use vibe_contract::object::RefSlot;
 
 use super::constraints::Constraints;
+use super::deriving::Derivation;
 use super::{BootPath, Module, ModuleInfo, ModuleRef, Package};
 use crate::meta::Meta;
 use crate::{ClassRef, Handle, Kind, Thread, Throws, jdk};
@@ -26,6 +27,7 @@ pub struct Loader {
     pub(crate) first_entry: usize,
     /// The classes that this loader has defined or initiated, by name.
     pub(super) classes: RwLock<HashMap<Box<[u8]>, ClassRef>>,
+    pub(super) derivations: Mutex<Vec<Derivation>>,
     /// The packages of its named modules, by internal name.
     pub packages: RwLock<HashMap<Box<[u8]>, Package>>,
     /// The unnamed one is first.
@@ -57,6 +59,7 @@ impl Loader {
             is_parallel_capable: true,
             first_entry,
             classes: Default::default(),
+            derivations: Default::default(),
             packages: Default::default(),
             modules: Default::default(),
         }

@@ -3,6 +3,7 @@
 mod boot_path;
 mod constraints;
 mod define;
+mod deriving;
 mod image;
 mod load;
 mod loader;
@@ -10,7 +11,7 @@ mod module;
 pub mod module_graph;
 
 pub use boot_path::BootPath;
-pub use constraints::constrain_descriptor;
+pub use constraints::{constrain_descriptor, is_constrained};
 pub use define::{HiddenOptions, NewClass, define};
 pub use load::{class_of_descriptor, find_loaded, find_or_null, load, load_or_class_not_found};
 pub use loader::{Loader, LoaderRef, Loaders};

@@ -151,7 +151,7 @@ fn new_record_component<'s>(t: &mut Thread<'s>, class: ClassRef, component: Reco
     new.interned(jdk::RecordComponent::name, component.name)?;
     new.mirror(jdk::RecordComponent::r#type, component_type);
     new.made(jdk::RecordComponent::accessor, |t| accessor.map(|method| reflect_method(t, method)).transpose())?;
-    new.string(jdk::RecordComponent::signature, component.signature())?;
+    new.interned(jdk::RecordComponent::signature, component.signature())?;
     new.bytes(jdk::RecordComponent::annotations, component.attribute(ANNOTATIONS))?;
     new.bytes(jdk::RecordComponent::typeAnnotations, component.attribute(TYPE_ANNOTATIONS))?;
     Ok(new.object)

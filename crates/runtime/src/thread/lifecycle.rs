@@ -16,6 +16,7 @@ impl ThreadData {
     fn become_current(&self) {
         CURRENT.set(self);
         self.record.errno_address.store(vibe_os::errno_address(), Ordering::Relaxed);
+        self.native_id.store(vibe_os::thread_id() as u64, Ordering::Relaxed);
         self.claim_stack();
         self.resume();
         self.record.state.store(SAFE, Ordering::Release);
@@ -93,6 +94,10 @@ pub unsafe fn detach(thread: *const ThreadData) {
         Arc::increment_strong_count(thread);
         Arc::from_raw(thread)
     };
+    if thread.vm.threads.is_over() && !thread.is_started_by_vm {
+        CURRENT.set(std::ptr::null());
+        return drop(thread.vm.threads.remove(&thread));
+    }
     // SAFETY: the caller's promise.
     unsafe { Thread::enter(&thread, |t| t.scope(finish)) };
     forget(&thread);
@@ -108,12 +113,15 @@ pub(crate) fn forget(thread: &ThreadData) {
 
 fn finish(t: &mut Thread) {
     let Some(object) = t.object() else { return };
-    if let Some(exception) = t.pending_exception() {
+    if let Some(exception) = t.pending_exception().filter(|_| !t.is_ending()) {
         t.clear_exception();
         let arguments = [object.into(), exception.into()];
         if let Err(thrown) = jdk::Thread.call(t, "dispatchUncaughtException", "(Ljava/lang/Throwable;)V", &arguments) {
             let class = t.catch(thrown).class(t);
-            eprintln!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{}\"", t.name());
+            t.vm().print_error(format_args!(
+                "\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{}\"\n",
+                t.name()
+            ));
         }
     }
     // As in HotSpot, a failure to tidy up must not keep the thread from ending.
@@ -189,9 +197,9 @@ fn spawn(t: &mut Thread, object: Handle, body: fn(&mut Thread) -> Throws<()>) ->
 impl Thread<'_> {
     /// Prints and clears a pending exception, as JNI's `ExceptionDescribe` does.
     pub fn describe_exception(&mut self) {
-        let Some(exception) = self.pending_exception() else { return };
+        let Some(exception) = self.pending_exception().filter(|_| !self.is_ending()) else { return };
         self.clear_exception();
-        eprint!("Exception in thread \"{}\" ", self.name());
+        self.vm().print_error(format_args!("Exception in thread \"{}\" ", self.name()));
         exception::print_stack_trace(self, exception);
     }
 }

@@ -9,10 +9,9 @@ mod stack;
 use std::cell::{Cell, UnsafeCell};
 use std::marker::PhantomData;
 use std::ops::Deref;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering, compiler_fence, fence};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering, compiler_fence, fence};
+use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
 use vibe_contract::object::Ref;
 use vibe_contract::thread::{RUNNING, SAFE, ThreadRecord};
 use vibe_os::{FaultGuard, Parker};
@@ -25,13 +24,16 @@ pub use registry::{Threads, World};
 pub use stack::RESERVE_BYTES;
 
 use crate::object::{HandleStack, Locals};
-use crate::{Handle, LoaderRef, Vm, jdk};
+use crate::{Handle, Vm, jdk};
 
 /// Like [`SAFE`], but the thread fences before it runs again, which spares whoever stops it a system call.
 const BLOCKED: u32 = 2;
 
 /// The value of `stack_limit` that asks a thread to stop.
 const STOP: usize = usize::MAX;
+
+/// The value of both limits that makes a thread unwind and end.
+const END: usize = STOP - 1;
 
 thread_local! {
     static CURRENT: Cell<*const ThreadData> = const { Cell::new(std::ptr::null()) };
@@ -50,6 +52,10 @@ pub struct ThreadData {
     stack_end: AtomicUsize,
     is_daemon: bool,
     is_started_by_vm: bool,
+    /// The operating system's number for the thread.
+    native_id: AtomicU64,
+    /// Its name when the VM was destroyed.
+    last_name: OnceLock<String>,
     /// Wakes the thread from a monitor or a sleep. It may wake for no reason.
     wakeup: Parker,
     /// The permit of `LockSupport`.
@@ -60,8 +66,6 @@ pub struct ThreadData {
     pub(crate) is_reporting_exhaustion: AtomicBool,
     pub(crate) fault_guard: FaultGuard,
     pub(crate) walks: crate::stack::Walks,
-    /// The classes whose supertypes this thread is loading.
-    pub(crate) deriving: Mutex<Vec<(LoaderRef, Box<[u8]>)>>,
 }
 
 // SAFETY: the cells are changed only by the thread itself while it is running, and read by others only
@@ -95,6 +99,8 @@ impl ThreadData {
             handles: Default::default(),
             locals: Default::default(),
             is_started_by_vm: false,
+            native_id: Default::default(),
+            last_name: Default::default(),
             suspended_exits: Default::default(),
             stack_end: Default::default(),
             is_daemon,
@@ -106,7 +112,6 @@ impl ThreadData {
             is_reporting_exhaustion: Default::default(),
             fault_guard: Default::default(),
             walks: Default::default(),
-            deriving: Default::default(),
         }
     }
 
@@ -137,6 +142,11 @@ impl ThreadData {
 
     pub fn shared_vm(&self) -> &Arc<Vm> {
         &self.vm
+    }
+
+    /// Whether the VM is being destroyed, and this thread with it.
+    pub fn is_ending(&self) -> bool {
+        self.record.overflow_limit.load(Ordering::SeqCst) == END
     }
 
     #[inline]

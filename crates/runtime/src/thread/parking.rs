@@ -57,10 +57,11 @@ impl Thread<'_> {
         self.set_status_in(self, status);
     }
 
+    /// Having to end counts, so that every wait gives up.
     pub(super) fn is_interrupted(&self) -> bool {
         fence(Ordering::SeqCst);
         let thread = self.raw(self.record.carrier_thread.get());
-        thread.is_some_and(|thread| thread.read(jdk::Thread::interrupted.offset(self.vm())))
+        self.is_ending() || thread.is_some_and(|thread| thread.read(jdk::Thread::interrupted.offset(self.vm())))
     }
 
     /// Clears an interrupt, and throws for it.

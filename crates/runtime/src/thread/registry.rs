@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use hashbrown::HashMap;
 use parking_lot::{Condvar, Mutex};
-use vibe_contract::thread::RUNNING;
+use vibe_contract::thread::{RUNNING, SAFE};
 use vibe_os::Fence;
 
-use super::{BLOCKED, STOP, ThreadData};
+use super::{BLOCKED, END, STOP, ThreadData};
 use crate::{Handle, Thread, jdk};
 
 #[derive(Default)]
@@ -27,11 +27,24 @@ struct List {
     by_id: HashMap<usize, Arc<ThreadData>>,
     non_daemons: usize,
     is_stopping: bool,
+    /// The thread that is destroying the VM, or has.
+    destroyer: Option<usize>,
 }
 
 /// All threads, stopped but for the one that holds this.
 pub struct World {
     pub threads: Vec<Arc<ThreadData>>,
+}
+
+impl ThreadData {
+    /// The list is locked.
+    fn doom(&self) {
+        let limit = if self.is_started_by_vm { END } else { STOP };
+        self.record.overflow_limit.store(limit, Ordering::SeqCst);
+        self.record.stack_limit.fetch_max(limit, Ordering::SeqCst);
+        self.wakeup.unpark();
+        self.permit.unpark();
+    }
 }
 
 impl Threads {
@@ -40,6 +53,9 @@ impl Threads {
         let mut list = self.list.lock();
         if list.is_stopping {
             thread.record.stack_limit.store(STOP, Ordering::Relaxed);
+        }
+        if list.destroyer.is_some() {
+            thread.doom();
         }
         list.non_daemons += usize::from(!thread.is_daemon);
         list.by_id.insert(thread.id(), thread);
@@ -77,6 +93,9 @@ impl Threads {
 
     pub(super) fn set_overflow_limit(&self, thread: &ThreadData, limit: usize) {
         let _list = self.list.lock();
+        if thread.record.overflow_limit.load(Ordering::Relaxed) >= END {
+            return;
+        }
         thread.record.overflow_limit.store(limit, Ordering::Relaxed);
         if !thread.is_asked_to_stop() {
             thread.record.stack_limit.store(limit, Ordering::Relaxed);
@@ -151,6 +170,48 @@ impl Threads {
 
     pub fn stop_the_world<'s, R>(&self, t: &mut Thread<'s>, operation: impl FnOnce(&Thread<'s>, &World) -> R) -> R {
         self.stop_the_world_if(t, || true, operation).expect("it is needed")
+    }
+
+    /// Makes the VM's own threads unwind and end, and stops the host's for good.
+    pub(crate) fn end_others(&self, t: &mut Thread) {
+        self.stop_the_world(t, |t, _| {
+            let mut list = self.list.lock();
+            list.destroyer = Some(t.id());
+            for thread in list.by_id.values().filter(|thread| thread.id() != t.id()) {
+                let name =
+                    t.root_ref(thread.record.carrier_thread.get()).and_then(|object| jdk::Thread::name.get(t, object));
+                thread.last_name.get_or_init(|| name.map(|name| name.to_rust_string(t)).unwrap_or_default());
+                thread.doom();
+            }
+        });
+    }
+
+    /// Returns whether all of the VM's own threads but `t` have ended in time.
+    pub(crate) fn await_ended(&self, t: &mut Thread, patience: Duration) -> bool {
+        let own = t.id();
+        let remain = |list: &mut List| list.by_id.values().any(|thread| thread.is_started_by_vm && thread.id() != own);
+        t.blocked(|| !self.ended.wait_while_for(&mut self.list.lock(), remain, patience).timed_out())
+    }
+
+    /// Whether the VM has been destroyed, so that a host's thread may leave but not enter.
+    pub(super) fn is_over(&self) -> bool {
+        let list = self.list.lock();
+        list.destroyer.is_some_and(|destroyer| !list.by_id.contains_key(&destroyer))
+    }
+
+    /// Why a destroyed VM cannot be freed yet, if a thread is the cause. Forgets those that ended without detaching.
+    pub(crate) fn describe_survivor(&self) -> Option<String> {
+        let mut list = self.list.lock();
+        list.by_id.retain(|_, thread| {
+            thread.is_started_by_vm || vibe_os::thread_exists(thread.native_id.load(Ordering::Relaxed))
+        });
+        let thread = list.by_id.values().next()?;
+        let name = thread.last_name.get().map_or("", String::as_str);
+        Some(match (thread.is_started_by_vm, thread.record.state.load(Ordering::Relaxed)) {
+            (false, _) => format!("the thread \"{name}\" is still attached to it"),
+            (true, SAFE) => format!("its daemon thread \"{name}\" is still inside a native library"),
+            (true, _) => format!("its daemon thread \"{name}\" is still blocked"),
+        })
     }
 
     /// Stops all other threads for good. Those in native code stop when they come back.

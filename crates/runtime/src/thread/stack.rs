@@ -54,7 +54,8 @@ impl Thread<'_> {
         }
         let is_reserved =
             |frame: crate::exec::Frame| frame.method.annotations.contains(VmAnnotations::RESERVED_STACK_ACCESS);
-        if stack_pointer >= self.stack_end.load(Relaxed) - GRACE_BYTES
+        if !self.is_ending()
+            && stack_pointer >= self.stack_end.load(Relaxed) - GRACE_BYTES
             && self.frames().take(RESERVED_FRAMES).any(is_reserved)
         {
             return Ok(());
