@@ -43,9 +43,13 @@ public class DynamicConstants {
     }
 
     static void twice(String label, Class<?> holder, boolean fails) {
-        for (int i = 0; i < 2; i++) {
-            if (fails) Show.thrown(label, () -> Loader.run(holder));
-            else Show.value(label, () -> Loader.run(holder));
+        if (fails) Show.thrown(label, () -> Loader.run(holder));
+        else Show.value(label, () -> Loader.run(holder));
+        try {
+            Show.line("again", Loader.run(holder));
+        } catch (Throwable e) {
+            // Whether a repeated error still has its cause is up to the VM.
+            Show.line("again", e.getClass());
         }
         Show.line("calls", calls.getAndSet(0));
     }
