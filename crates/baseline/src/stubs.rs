@@ -156,8 +156,9 @@ fn search_map<M: MacroAssembler>(masm: &mut M, shift: i64, missing: Label) {
 
 fn enter_java<M: MacroAssembler>(masm: &mut M) {
     let slot = |number: usize| in_frame::<M>(frame::METHOD - SLOT_BYTES * number as i32);
-    let (arguments_slot, preserved) = (slot(1), M::C_PRESERVED.iter().copied().zip((2..).map(slot)));
-    let frame_end = in_frame::<M>(-stack_bytes(2 + M::C_PRESERVED.len()));
+    let (arguments_slot, float_mode) = (slot(1), slot(2).offset);
+    let preserved = M::C_PRESERVED.iter().copied().zip((3..).map(slot));
+    let frame_end = in_frame::<M>(-stack_bytes(3 + M::C_PRESERVED.len()));
     let arguments = M::SCRATCH[0];
     let argument = |register: Reg, number: usize| {
         let bank =
@@ -169,6 +170,7 @@ fn enter_java<M: MacroAssembler>(masm: &mut M) {
     masm.store(POINTER, slot(0), frame::ENTRY_MARKER as i64);
     masm.store(POINTER, arguments_slot, M::C_ARGUMENTS[2]);
     preserved.clone().for_each(|(register, slot)| masm.store(POINTER, slot, register));
+    masm.enter_float_mode(float_mode);
     masm.mov(POINTER, M::THREAD, M::C_ARGUMENTS[0]);
     masm.mov(POINTER, arguments, M::C_ARGUMENTS[2]);
     masm.mov(POINTER, M::METHOD, M::C_ARGUMENTS[1]);
@@ -200,6 +202,7 @@ fn enter_java<M: MacroAssembler>(masm: &mut M) {
     for register in [M::result(Kind::Long), M::result(Kind::Double)] {
         masm.store(whole(register), argument(register, 0), register);
     }
+    masm.leave_float_mode(float_mode);
     preserved.for_each(|(register, slot)| masm.mov(POINTER, register, slot));
     masm.leave();
     masm.ret();

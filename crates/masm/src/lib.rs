@@ -112,6 +112,12 @@ pub trait MacroAssembler: Sized {
     fn fence(&mut self, fence: Fence);
     fn spin_hint(&mut self);
 
+    /// Rounds to nearest and keeps subnormals, as Java must, whatever mode C has set. That mode is kept in the
+    /// 8 bytes at this offset from the frame pointer.
+    fn enter_float_mode(&mut self, saved: i32);
+    /// Goes back to C's mode. It may destroy [`Self::C_RESULTS`].
+    fn leave_float_mode(&mut self, saved: i32);
+
     #[inline]
     fn label(&mut self) -> Label {
         self.buffer().label()

@@ -18,7 +18,7 @@ pub use code::CodeSpace;
 pub use exit_hook::ExitHook;
 pub use fault::{Fault, FaultGuard};
 pub use fence::Fence;
-pub use library::{library_path_of, own_library_path};
+pub use library::{keeping_float_mode, library_path_of, own_library_path};
 pub use limits::{available_memory, is_containerized, processor_count};
 pub use memory::{Reservation, address_space_limit, page_size};
 pub use parker::Parker;

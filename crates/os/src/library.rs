@@ -1,4 +1,4 @@
-//! Which file an address was loaded from.
+//! Libraries: which one an address is from, and what loading one must not change.
 
 use std::ffi::{CStr, OsStr, c_void};
 use std::mem::MaybeUninit;
@@ -20,6 +20,25 @@ pub fn library_path_of(address: usize) -> Option<PathBuf> {
         (found && !name.is_null()).then(|| CStr::from_ptr(name))?
     };
     Some(OsStr::from_bytes(name.to_bytes()).into())
+}
+
+/// Undoes what `load` does to the floating-point mode. A library built with `-ffast-math` turns subnormals off.
+pub fn keeping_float_mode<R>(load: impl FnOnce() -> R) -> R {
+    /// Has room for any system's `fenv_t`.
+    type Environment = [u64; 8];
+    #[link(name = "m")]
+    unsafe extern "C" {
+        fn fegetenv(environment: &mut Environment) -> libc::c_int;
+        fn fesetenv(environment: &Environment) -> libc::c_int;
+    }
+
+    let mut environment = Environment::default();
+    // SAFETY: the buffer is large enough.
+    unsafe { fegetenv(&mut environment) };
+    let result = load();
+    // SAFETY: it is the environment that the thread had.
+    unsafe { fesetenv(&environment) };
+    result
 }
 
 #[cfg(test)]

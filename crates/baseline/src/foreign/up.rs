@@ -31,7 +31,7 @@ impl Slots {
 
 pub fn stub<M: MacroAssembler>(masm: &mut M, signature: &Signature) {
     let mut slots = Slots(0);
-    let [target, leave] = [(); 2].map(|()| slots.take::<M>(SLOT_BYTES));
+    let [target, leave, float_mode] = [(); 3].map(|()| slots.take::<M>(SLOT_BYTES));
     let results = slots.take::<M>(LARGEST_RESULT_BYTES * signature.results.len() as i32);
     let preserved: Vec<_> = M::C_PRESERVED.iter().map(|&register| (register, slots.take::<M>(SLOT_BYTES))).collect();
     // Where each argument waits while the thread enters the VM, and as what it is read from there.
@@ -64,6 +64,7 @@ pub fn stub<M: MacroAssembler>(masm: &mut M, signature: &Signature) {
         masm.mov(POINTER, spare, field);
         masm.store(POINTER, slot, spare);
     }
+    masm.enter_float_mode(float_mode.offset);
     masm.mov(POINTER, M::C_ARGUMENTS[0], record);
     masm.call(in_record!(record, UpcallRecord, enter));
     masm.mov(POINTER, M::THREAD, M::C_RESULTS[0]);
@@ -81,6 +82,7 @@ pub fn stub<M: MacroAssembler>(masm: &mut M, signature: &Signature) {
     }
     masm.mov(POINTER, M::C_ARGUMENTS[0], M::THREAD);
     masm.call(leave);
+    masm.leave_float_mode(float_mode.offset);
 
     preserved.iter().for_each(|&(register, slot)| masm.mov(whole(register), register, slot));
     for (register, offset) in signature.result_registers() {

@@ -49,6 +49,9 @@ const TEMP: Reg = x(17);
 const ZERO: Reg = x(31);
 const FLOAT_TEMP: Reg = Reg::floating(31);
 
+/// The number of the system register that controls floating point. Java's mode is 0.
+const FPCR: u32 = 0x5a20;
+
 const fn x(number: u8) -> Reg {
     Reg::general(number)
 }
@@ -124,6 +127,14 @@ impl AArch64 {
         sized!(self, kind; cbz W(register), 0);
         self.buffer.amend(if is_zero { 0 } else { NEGATION });
         self.aim(NEGATION, target);
+    }
+
+    /// Writing the mode is slow, so it is skipped if C's, which is in `TEMP`, is Java's too.
+    fn set_float_mode_if_unusual(&mut self, mode: Reg) {
+        let done = self.short_label();
+        self.jump_if_zero(true, POINTER, TEMP, done);
+        a64!(self; msr FPCR, X(mode));
+        self.bind(done);
     }
 
     /// Starts a loop that loads the value at `address` into `dst`.
@@ -428,5 +439,16 @@ impl MacroAssembler for AArch64 {
 
     fn spin_hint(&mut self) {
         a64!(self; isb sy);
+    }
+
+    fn enter_float_mode(&mut self, saved: i32) {
+        a64!(self; mrs X(TEMP), FPCR);
+        self.store(POINTER, Address::at(Self::FRAME, saved), TEMP);
+        self.set_float_mode_if_unusual(ZERO);
+    }
+
+    fn leave_float_mode(&mut self, saved: i32) {
+        self.mov(POINTER, TEMP, Address::at(Self::FRAME, saved));
+        self.set_float_mode_if_unusual(TEMP);
     }
 }

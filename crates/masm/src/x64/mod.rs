@@ -26,6 +26,10 @@ const RSI: Reg = Reg::general(6);
 const RDI: Reg = Reg::general(7);
 const FLOAT_TEMP: Reg = Reg::floating(15);
 
+/// `mxcsr` with every exception masked, and the bits in which it only reports them.
+const JAVA_FLOAT_MODE: i64 = 0x1f80;
+const FLOAT_STATUS: i64 = 0x3f;
+
 const fn r(number: u8) -> Reg {
     Reg::general(number)
 }
@@ -40,6 +44,15 @@ impl X64 {
         if dst != src {
             self.emit(if kind.is_floating() { MOVAPS } else { Opcode::load(kind.widened()) }, dst, src);
         }
+    }
+
+    fn unless_java_float_mode(&mut self, saved: i32, emit: impl FnOnce(&mut Self)) {
+        let done = self.short_label();
+        self.mov(Kind::Int, TEMP, Address::at(Self::FRAME, saved));
+        self.alu(Alu::And, Kind::Int, TEMP, (!FLOAT_STATUS).into());
+        self.branch(Condition::Eq, Kind::Int, TEMP, JAVA_FLOAT_MODE, done);
+        emit(self);
+        self.bind(done);
     }
 
     /// Leaves the flags alone.
@@ -349,5 +362,17 @@ impl MacroAssembler for X64 {
 
     fn spin_hint(&mut self) {
         x64!(self; pause);
+    }
+
+    fn enter_float_mode(&mut self, saved: i32) {
+        x64!(self; stmxcsr [rbp + saved]);
+        self.unless_java_float_mode(saved, |masm| {
+            masm.store(Kind::Int, Address::at(Self::FRAME, saved + 4), JAVA_FLOAT_MODE);
+            x64!(masm; ldmxcsr [rbp + saved + 4]);
+        });
+    }
+
+    fn leave_float_mode(&mut self, saved: i32) {
+        self.unless_java_float_mode(saved, |masm| x64!(masm; ldmxcsr [rbp + saved]));
     }
 }

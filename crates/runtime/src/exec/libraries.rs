@@ -36,7 +36,8 @@ impl Libraries {
     /// Returns the `dlopen` handle. This runs the library's constructors, which may call back into the VM.
     pub fn open(&self, path: &OsStr) -> Result<usize, libloading::Error> {
         // SAFETY: the library is the JDK's, or one that Java code answers for.
-        let handle = unsafe { Library::open(Some(path), RTLD_LAZY) }?.into_raw().expose_provenance();
+        let library = vibe_os::keeping_float_mode(|| unsafe { Library::open(Some(path), RTLD_LAZY) })?;
+        let handle = library.into_raw().expose_provenance();
         self.opened.lock().push(Opened { path: path.into(), handle });
         Ok(handle)
     }
