@@ -143,7 +143,7 @@ unsafe fn create(arguments: &InitArgs) -> Result<*const ThreadData, Refusal> {
         Refusal::new(JNI_ERR, problem.as_deref().unwrap_or("The boot layer could not be made: see standard error"))
     };
     let boundary = Boundary {
-        jni_functions: jni::table(),
+        jni_functions: jni::table(options.check_jni),
         find_native: natives::find,
         report_fault: crash::report_fault,
         exit: host::exit,

@@ -127,7 +127,7 @@ fn release_elements(t: &mut Thread, array: Handle, copy: *mut u8, mode: i32) -> 
 
 #[entry]
 fn get_critical(t: &mut Thread, array: Handle, is_copy: *mut u8) -> usize {
-    t.pin(array);
+    t.pin(array.get(t));
     report_copy(is_copy, false);
     array.get(t).address() + ARRAY_DATA_OFFSET
 }

@@ -1,6 +1,8 @@
 //! Calling methods and constructors.
 
 use vibe_classfile::descriptor;
+use vibe_runtime::Raw;
+use vibe_runtime::exec::Placement;
 
 use super::{JniType, Typed};
 use crate::glue::{FromC, Parameter};
@@ -59,17 +61,23 @@ fn invoke<'s>(
     receiver: Option<Handle>,
     mut arguments: impl Arguments,
 ) -> Throws<Value<'s>> {
-    let mut values = smallvec::SmallVec::<[Value; 8]>::from_iter(receiver.map(Value::from));
+    let mut placement = Placement::default();
+    if let Some(receiver) = receiver {
+        placement.push(Kind::Reference, Value::from(receiver).to_bits(t));
+    }
     for kind in descriptor::parameter_kinds(method.descriptor()) {
         // SAFETY: JNI requires arguments that match the descriptor.
-        values.push(unsafe {
+        let bits = unsafe {
             match kind {
-                Kind::Reference => Handle::from_jni(t, arguments.next(kind) as usize).into(),
-                _ => Value::from_bits(t, kind, arguments.next(kind)),
+                Kind::Reference => {
+                    Raw::from_jni(t, arguments.next(kind) as usize).map_or(0, |object| object.to_ref().0.into())
+                }
+                _ => Value::from_bits(t, kind, arguments.next(kind)).to_bits(t),
             }
-        });
+        };
+        placement.push(kind, bits);
     }
-    t.call(method, values.iter().copied())
+    t.call_placed(method, &mut placement)
 }
 
 #[entry]

@@ -7,11 +7,12 @@ use vibe_contract::class::ClassId;
 use vibe_runtime::{Raw, reflection};
 
 use super::{JniType, Typed};
+use crate::glue::{Env, JObject};
 use crate::prelude::*;
 
 /// A `jfieldID`: from the top, the class's id, the field's index, whether it is volatile, and its offset.
 #[derive(Clone, Copy)]
-struct FieldId(u64);
+pub struct FieldId(pub u64);
 
 impl FieldId {
     const CLASS_SHIFT: u32 = 42;
@@ -22,9 +23,22 @@ impl FieldId {
         if field.offset() as u64 >= Self::VOLATILE {
             return Err(t.throw(jdk::InternalError, format_args!("{field} is too far into its object for JNI")));
         }
+        Ok(Self::encode(field))
+    }
+
+    /// The field, if this is the id of one.
+    pub fn validate(self, t: &Thread) -> Option<FieldRef> {
+        let class = t.vm().classes.by_id(ClassId((self.0 >> Self::CLASS_SHIFT) as u32))?;
+        class
+            .declared_fields()
+            .nth(usize::from((self.0 >> Self::INDEX_SHIFT) as u16))
+            .filter(|&field| Self::encode(field) == self.0)
+    }
+
+    fn encode(field: FieldRef) -> u64 {
         let volatile = if field.flags().contains(AccessFlags::VOLATILE) { Self::VOLATILE } else { 0 };
         let class = u64::from(field.class.record.id.0);
-        Ok(class << Self::CLASS_SHIFT | u64::from(field.index) << Self::INDEX_SHIFT | volatile | field.offset() as u64)
+        class << Self::CLASS_SHIFT | u64::from(field.index) << Self::INDEX_SHIFT | volatile | field.offset() as u64
     }
 
     fn field(self, t: &Thread) -> FieldRef {
@@ -92,8 +106,21 @@ fn to_reflected_field<'s>(t: &mut Thread<'s>, _class: usize, id: u64, _is_static
     reflection::reflect_field(t, FieldId(id).field(t))
 }
 
+/// Reads a plain primitive with no frame and no call, which is all that HotSpot's costs.
+pub unsafe extern "C" fn get<T: JniType>(env: Env, object: JObject, id: u64) -> T::C {
+    let quickly = |t: &Thread| {
+        let kind = T::KIND.filter(|&kind| kind != Kind::Reference && id & FieldId::VOLATILE == 0)?;
+        // SAFETY: JNI requires a valid reference.
+        let value = unsafe { Raw::from_jni(t, object) }?.load(t, (id & (FieldId::VOLATILE - 1)) as usize, kind);
+        Some(T::from_bits(t, value.to_bits(t)))
+    };
+    // SAFETY: JNI requires the calling thread's environment, and valid arguments.
+    unsafe { Thread::enter_briefly(&*env.0, quickly).unwrap_or_else(|| get_slowly::<T>(env, object, id)) }
+}
+
 #[entry]
-fn get<'s, T: JniType>(t: &mut Thread<'s>, object: Handle, id: u64) -> Typed<'s, T> {
+#[inline(never)]
+fn get_slowly<'s, T: JniType>(t: &mut Thread<'s>, object: Handle, id: u64) -> Typed<'s, T> {
     FieldId(id).load(t, object.get(t))
 }
 

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod calls;
+mod check;
 mod classes;
 mod fields;
 mod objects;
@@ -9,7 +10,7 @@ mod strings;
 mod table;
 
 pub use objects::direct_buffer;
-pub use table::{FunctionTable, table};
+pub use table::FunctionTable;
 use vibe_contract::object::Ref;
 use vibe_runtime::Primitive;
 
@@ -19,6 +20,11 @@ use crate::prelude::*;
 pub const JNI_OK: i32 = 0;
 pub const JNI_ERR: i32 = -1;
 const JNI_VERSION_24: i32 = 24 << 16;
+
+/// The address of the function table.
+pub fn table(is_checked: bool) -> usize {
+    if is_checked { &check::CHECKED } else { &table::TABLE.functions }.0.as_ptr().expose_provenance()
+}
 
 pub fn is_supported(version: i32) -> bool {
     matches!((version >> 16, version & 0xffff), (1, 1 | 2 | 4 | 6 | 8) | (9 | 10 | 19 | 20 | 21 | 24, 0))

@@ -1,6 +1,7 @@
 //! References, exceptions, monitors and direct buffers.
 
 use vibe_contract::thread::HANDLE_TAG_MASK;
+use vibe_runtime::exception::TraceEntry;
 use vibe_runtime::meta::Meta;
 use vibe_runtime::object::{GLOBAL_TAG, Globals, WEAK_TAG};
 
@@ -59,10 +60,15 @@ fn exception_clear(t: &mut Thread) {
     t.clear_exception();
 }
 
+/// Prints a line, and the Java frames that led to the native code.
+pub fn report(t: &Thread, line: std::fmt::Arguments) {
+    t.vm().print(line);
+    t.frames().for_each(|frame| t.vm().print(format_args!("\tat {}", TraceEntry::of(&frame))));
+}
+
 #[entry]
 fn fatal_error(t: &mut Thread, message: &CStr) {
-    t.vm().print(format_args!("FATAL ERROR in native method: {}", message.to_string_lossy()));
-    t.frames().for_each(|frame| t.vm().print(format_args!("\tat {}", vibe_runtime::exception::TraceEntry::of(&frame))));
+    report(t, format_args!("FATAL ERROR in native method: {}", message.to_string_lossy()));
     crate::host::abort();
 }
 

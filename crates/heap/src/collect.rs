@@ -27,15 +27,17 @@ pub struct Collection<'a> {
 }
 
 impl Heap {
-    /// Collects. To be sure of the room that this makes, retry the allocation before other threads run again.
+    /// Collects, keeping `pins` alive and in place.
+    ///
+    /// To be sure of the room that this makes, retry the allocation before other threads run again.
     ///
     /// # Safety
     /// No other thread touches the heap meanwhile, and every allocation buffer has been retired. `roots` reports
     /// every reference from outside that will be used again, and these and all references in the heap are valid.
-    pub unsafe fn collect(&self, request: Request, roots: &mut impl Roots) -> Report {
+    pub unsafe fn collect(&self, request: Request, pins: &[Ref], roots: &mut impl Roots) -> Report {
         let started = Instant::now();
         let State { regions, policy } = &mut *self.state.lock();
-        let (classes, pins) = (&mut *self.classes.lock(), self.pins.lock().clone());
+        let classes = &mut *self.classes.lock();
         let eden = std::mem::take(&mut regions.eden);
         regions.seal(eden);
         regions.seal(regions.old);
@@ -44,8 +46,7 @@ impl Heap {
         let is_last_resort = matches!(request, Request::LastResort { .. });
         let soft_cutoff = if is_last_resort { i64::MAX } else { self.references.soft_cutoff(policy.free_bytes()) };
         let (space, references, poison) = (self.space, &self.references, self.options.verify);
-        let mut collection =
-            Collection { space, regions, pins: &pins, references, soft_cutoff, is_last_resort, poison };
+        let mut collection = Collection { space, regions, pins, references, soft_cutoff, is_last_resort, poison };
 
         let is_young = matches!(request, Request::ForAllocation { .. }) && !policy.wants_full(collection.regions);
         let mut scope = if is_young { Scope::Young } else { Scope::Full };

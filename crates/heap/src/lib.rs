@@ -105,8 +105,6 @@ pub struct Heap {
     allocations_since_collection: AtomicU32,
     state: Mutex<State>,
     classes: Mutex<Classes>,
-    /// An entry for each `pin` that is in force.
-    pins: Mutex<Vec<Ref>>,
     references: References,
 }
 
@@ -126,7 +124,6 @@ impl Heap {
             allocations_since_collection: AtomicU32::new(0),
             state: Mutex::new(State { policy: Policy::new(&options, &regions), regions }),
             classes: Mutex::new(Classes::new(space)),
-            pins: Mutex::default(),
             references: References::new(),
         })
     }
@@ -155,19 +152,6 @@ impl Heap {
     #[inline]
     pub fn is_young(&self, object: Ref) -> bool {
         self.space.role_at(object).is_young()
-    }
-
-    /// Keeps an object alive and in place until it has been unpinned as often.
-    pub fn pin(&self, object: Ref) {
-        self.pins.lock().push(object);
-    }
-
-    /// Does nothing if the object is not pinned.
-    pub fn unpin(&self, object: Ref) {
-        let mut pins = self.pins.lock();
-        if let Some(index) = pins.iter().rposition(|&pinned| pinned == object) {
-            pins.swap_remove(index);
-        }
     }
 
     /// `None` when every id is taken.

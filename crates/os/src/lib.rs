@@ -1,6 +1,7 @@
 //! All that differs between operating systems, behind safe types. Linux on x86-64 and AArch64 so far.
 
 mod code;
+mod descriptors;
 mod exit_hook;
 mod fault;
 mod fence;
@@ -15,6 +16,7 @@ mod thread;
 use std::io;
 
 pub use code::CodeSpace;
+pub use descriptors::close_duplicates;
 pub use exit_hook::ExitHook;
 pub use fault::{Fault, FaultGuard};
 pub use fence::Fence;

@@ -76,8 +76,9 @@ impl Roots for AllRoots<'_> {
 fn collect(t: &Thread, world: &World, request: Request) {
     let (vm, collector) = (t.vm(), &t.vm().collector);
     world.threads.iter().for_each(|thread| vm.heap.retire(&thread.record.tlab));
+    let pins: Vec<Ref> = world.threads.iter().flat_map(|thread| thread.pins()).collect();
     // SAFETY: the world is stopped, its buffers are retired, and these are all the roots.
-    let report = unsafe { vm.heap.collect(request, &mut AllRoots { vm, world }) };
+    let report = unsafe { vm.heap.collect(request, &pins, &mut AllRoots { vm, world }) };
     let number = collector.collections.fetch_add(1, Relaxed);
     vm.strings.sweep(report.scope, &vm.heap);
     if report.scope == Scope::Full {

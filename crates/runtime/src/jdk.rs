@@ -46,6 +46,8 @@ well_known! {
     MemoryManagerMXBean = "java/lang/management/MemoryManagerMXBean";
     MemoryPoolMXBean = "java/lang/management/MemoryPoolMXBean";
     MemoryUsage = "java/lang/management/MemoryUsage";
+    FileDescriptor = "java/io/FileDescriptor";
+    UnixDispatcher = "sun/nio/ch/UnixDispatcher";
     Buffer = "java/nio/Buffer" { address: i64, capacity: i32 };
     DirectBuffer = "sun/nio/ch/DirectBuffer";
     DirectByteBuffer = "java/nio/DirectByteBuffer";

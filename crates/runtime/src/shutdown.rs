@@ -3,7 +3,9 @@
 //! The VM's own daemon threads are unwound by an exception that no handler sees. A thread that is in native code
 //! cannot be, nor can a host's, and while one remains so does the VM: only [`dismantle`] frees it.
 
+use std::fs::File;
 use std::iter::successors;
+use std::os::fd::AsRawFd;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -51,6 +53,7 @@ pub(crate) unsafe fn stop(current: &ThreadData) {
             vm.collector.wake_reference_handler();
             if vm.threads.await_ended(t, PATIENCE) {
                 t.scope(release_resources);
+                t.scope(close_spare_socket);
             }
         });
     }
@@ -71,6 +74,16 @@ fn release_resources(t: &mut Thread) {
             t.clear_exception();
         }
     }
+}
+
+/// libnio opens a socket when it is loaded, and tells only by copying it onto a descriptor that is to be closed.
+fn close_spare_socket(t: &mut Thread) -> Option<()> {
+    jdk::UnixDispatcher.loaded(t.vm()).filter(|class| class.is_initialized())?;
+    let copy = File::open("/dev/null").ok()?;
+    let descriptor = jdk::FileDescriptor.construct(t, "(I)V", &[copy.as_raw_fd().into()]).ok()?;
+    jdk::UnixDispatcher.call(t, "preClose0", "(Ljava/io/FileDescriptor;)V", &[descriptor.into()]).ok()?;
+    vibe_os::close_duplicates(copy);
+    Some(())
 }
 
 fn common_cleanables<'s>(t: &Thread<'s>) -> Option<Vec<Handle<'s>>> {

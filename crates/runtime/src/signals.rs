@@ -1,6 +1,6 @@
 //! Signals that Java code handles, and the thread dump on SIGQUIT.
 
-use libc::{SIG_IGN, SIGBUS, SIGFPE, SIGHUP, SIGILL, SIGINT, SIGQUIT, SIGSEGV, SIGTERM};
+use libc::{SIG_IGN, SIGFPE, SIGHUP, SIGILL, SIGINT, SIGQUIT, SIGSEGV, SIGTERM};
 use vibe_os::signals::CAUGHT;
 
 use crate::exception::TraceEntry;
@@ -15,9 +15,7 @@ fn is_shutdown(signal: i32) -> bool {
 /// # Safety
 /// `handler` is `SIG_DFL`, `SIG_IGN`, `CAUGHT` for the JDK's own dispatch, or a signal handler.
 pub unsafe fn register(vm: &Vm, signal: i32, handler: usize) -> Option<usize> {
-    if matches!(signal, SIGFPE | SIGILL | SIGSEGV | SIGBUS | SIGQUIT)
-        || is_shutdown(signal) && vm.options.reduce_signals
-    {
+    if matches!(signal, SIGFPE | SIGILL | SIGSEGV | SIGQUIT) || is_shutdown(signal) && vm.options.reduce_signals {
         return None;
     }
     // A process started with `nohup` goes on ignoring the signal.

@@ -114,10 +114,10 @@ impl World {
                 self.weak[root] = self.serial(subject);
             }
             220..223 => {
-                self.machine.heap.pin(subject);
+                self.machine.pins.push(subject);
                 self.pins.push((subject, self.serial(subject)));
             }
-            223..227 => self.pins.pop().into_iter().for_each(|(object, _)| self.machine.heap.unpin(object)),
+            223..227 => _ = (self.pins.pop(), self.machine.pins.pop()),
             227..230 => {
                 self.machine.collect(if root < 8 { Request::Full } else { YOUNG });
                 self.compare(Ref::NULL);

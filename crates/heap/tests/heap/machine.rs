@@ -35,6 +35,7 @@ impl Roots for Slots {
 }
 
 pub struct Machine {
+    pub pins: Vec<Ref>,
     pub heap: Heap,
     pub roots: Slots,
     pub reports: Vec<Report>,
@@ -53,6 +54,7 @@ impl Machine {
     pub fn with(max_bytes: usize, stress: u32, verify: bool) -> Machine {
         let options = HeapOptions { min_bytes: 0, max_bytes, stress_interval: NonZeroU32::new(stress), verify };
         let mut machine = Machine {
+            pins: Vec::new(),
             heap: Heap::new(options).unwrap(),
             roots: Slots::default(),
             reports: Vec::new(),
@@ -90,7 +92,7 @@ impl Machine {
     pub fn collect(&mut self, request: Request) -> &Report {
         self.heap.retire(&self.tlab);
         // SAFETY: there is one thread, and the tests keep what they need in `roots`.
-        self.reports.push(unsafe { self.heap.collect(request, &mut self.roots) });
+        self.reports.push(unsafe { self.heap.collect(request, &self.pins, &mut self.roots) });
         self.reports.last().unwrap()
     }
 

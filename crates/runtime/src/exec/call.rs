@@ -2,7 +2,6 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use smallvec::SmallVec;
 use vibe_contract::thread::{Arguments, EnterJava};
 
 use crate::{Kind, MethodRef, Thread, ThreadData, Throws, Value};
@@ -29,40 +28,51 @@ impl ThreadData {
     }
 }
 
+/// The arguments of a call, each as the bits that a register holds. They are valid until the next safepoint.
+#[derive(Default)]
+pub struct Placement {
+    placed: Arguments,
+    general: usize,
+    floating: usize,
+    stack: Vec<u64>,
+}
+
+impl Placement {
+    #[inline(always)]
+    pub fn push(&mut self, kind: Kind, bits: u64) {
+        let (registers, used) = match kind.is_floating() {
+            true => (&mut self.placed.floating[..], &mut self.floating),
+            false => (&mut self.placed.general[..], &mut self.general),
+        };
+        match registers.get_mut(*used) {
+            Some(register) => (*register, *used) = (bits, *used + 1),
+            None => self.stack.push(bits),
+        }
+    }
+}
+
 impl<'s> Thread<'s> {
     /// Calls exactly this method, whose class is initialised. The arguments, the receiver first, match its
     /// descriptor. Taking them must not reach a safepoint.
     #[inline]
     pub fn call<'a>(&mut self, method: MethodRef, arguments: impl IntoIterator<Item = Value<'a>>) -> Throws<Value<'s>> {
-        let (mut placed, mut stack) = (Arguments::default(), SmallVec::<[u64; 8]>::new());
-        let (mut general, mut floating) = (placed.general.iter_mut(), placed.floating.iter_mut());
-        for argument in arguments {
-            let register =
-                if argument.kind().is_some_and(Kind::is_floating) { floating.next() } else { general.next() };
-            match register {
-                Some(register) => *register = argument.to_bits(self),
-                None => stack.push(argument.to_bits(self)),
-            }
-        }
-        (placed.stack, placed.stack_count) = (stack.as_ptr().expose_provenance(), stack.len());
-        self.enter_java(method, &mut placed)?;
-        Ok(match method.return_kind {
-            Some(kind) => {
-                Value::from_bits(self, kind, if kind.is_floating() { placed.floating[0] } else { placed.general[0] })
-            }
-            None => Value::Void,
-        })
+        let mut placement = Placement::default();
+        arguments.into_iter().for_each(|value| placement.push(value.kind().unwrap_or(Kind::Int), value.to_bits(self)));
+        self.call_placed(method, &mut placement)
     }
 
-    #[inline]
-    fn enter_java(&mut self, method: MethodRef, arguments: &mut Arguments) -> Throws<()> {
-        let record = &self.record;
+    #[inline(always)]
+    pub fn call_placed(&mut self, method: MethodRef, arguments: &mut Placement) -> Throws<Value<'s>> {
+        let (record, Placement { placed, stack, .. }) = (&self.record, arguments);
+        (placed.stack, placed.stack_count) = (stack.as_ptr().expose_provenance(), stack.len());
         // SAFETY: the stub has this type, and the arguments are in place. This is the thread itself.
         unsafe {
             self.suspend_exit();
-            std::mem::transmute::<usize, EnterJava>(record.entries.stubs.enter_java)(record, &method.record, arguments);
+            std::mem::transmute::<usize, EnterJava>(record.entries.stubs.enter_java)(record, &method.record, placed);
             self.restore_exit();
         }
-        self.check_exception()
+        self.check_exception()?;
+        let result = |kind: Kind| if kind.is_floating() { placed.floating[0] } else { placed.general[0] };
+        Ok(method.return_kind.map_or(Value::Void, |kind| Value::from_bits(self, kind, result(kind))))
     }
 }

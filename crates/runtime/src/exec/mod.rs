@@ -10,6 +10,7 @@ mod sites;
 mod trap;
 mod unwind;
 
+pub use call::Placement;
 pub(crate) use compiler::Code;
 pub use compiler::Compiler;
 pub(crate) use fault::recover as recover_from_fault;

@@ -36,6 +36,13 @@ impl Globals {
         self.0.lock().free.push(slot);
     }
 
+    /// Whether `address` is that of a slot that has been added and not removed.
+    pub fn is_in_use(&self, address: usize) -> bool {
+        let Slots { chunks, free } = &*self.0.lock();
+        chunks.iter().any(|chunk| chunk.as_ptr_range().contains(&std::ptr::without_provenance(address)))
+            && free.iter().all(|slot| slot.address() != address)
+    }
+
     pub fn for_each(&self, visit: impl FnMut(&RefSlot)) {
         self.0.lock().chunks.iter().flat_map(|chunk| chunk.iter()).for_each(visit);
     }

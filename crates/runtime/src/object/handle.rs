@@ -66,15 +66,37 @@ impl<'s> Handle<'s> {
     #[inline]
     pub unsafe fn from_jni(t: &Thread<'s>, jobject: usize) -> Option<Self> {
         // SAFETY: the caller's promise.
-        let slot = unsafe { std::ptr::with_exposed_provenance::<RefSlot>(jobject & !HANDLE_TAG_MASK).as_ref()? };
+        let slot = unsafe { slot_of(jobject) }?;
         // A weak reference could be cleared while we use it.
         if jobject & WEAK_TAG != 0 { t.root_ref(slot.get()) } else { (!slot.get().is_null()).then_some(Handle(slot)) }
+    }
+}
+
+#[inline]
+unsafe fn slot_of<'a>(jobject: usize) -> Option<&'a RefSlot> {
+    // SAFETY: the caller has a valid JNI reference, or 0.
+    unsafe { std::ptr::with_exposed_provenance::<RefSlot>(jobject & !HANDLE_TAG_MASK).as_ref() }
+}
+
+impl<'t> Raw<'t> {
+    /// # Safety
+    /// `jobject` is 0 or a valid JNI reference of any kind.
+    #[inline]
+    pub unsafe fn from_jni(t: &'t Thread, jobject: usize) -> Option<Self> {
+        // SAFETY: the caller's promise.
+        t.raw(unsafe { slot_of(jobject) }?.get())
     }
 }
 
 #[derive(Default)]
 #[expect(clippy::vec_box, reason = "slots must not move")]
 pub(crate) struct HandleStack(UnsafeCell<Vec<Box<[RefSlot; CHUNK]>>>);
+
+#[cold]
+#[expect(clippy::vec_box, reason = "slots must not move")]
+fn add_chunk(chunks: &mut Vec<Box<[RefSlot; CHUNK]>>) {
+    chunks.push(Box::new([const { RefSlot::new(Ref::NULL) }; CHUNK]));
+}
 
 impl ThreadData {
     /// The slots of the handles in use. The thread is the current one, or stopped.
@@ -107,7 +129,7 @@ impl<'s> Thread<'s> {
         // SAFETY: this is the thread itself, running, and no borrow of the list outlives a call.
         let chunks = unsafe { &mut *self.handles.0.get() };
         if index as usize == chunks.len() * CHUNK {
-            chunks.push(Box::new([const { RefSlot::new(Ref::NULL) }; CHUNK]));
+            add_chunk(chunks);
         }
         let slot = self.data().handle_slot(index);
         slot.set(object.to_ref());

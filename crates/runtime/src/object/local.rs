@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use vibe_contract::object::Ref;
 
-use crate::{Handle, Raw, Thread};
+use crate::{Handle, Raw, Thread, ThreadData};
 
 #[derive(Default)]
 pub(crate) struct Locals(RefCell<Bookkeeping>);
@@ -16,6 +16,7 @@ struct Bookkeeping {
     holes: Vec<u32>,
     /// For each `PushLocalFrame`, the frame of the native method that called it, and the handle count.
     frames: Vec<(usize, u32)>,
+    pins: Vec<Ref>,
 }
 
 impl<'s> Thread<'s> {
@@ -57,7 +58,7 @@ impl<'s> Thread<'s> {
     }
 
     pub fn push_local_frame(&self) {
-        let Bookkeeping { holes, frames } = &mut *self.locals.0.borrow_mut();
+        let Bookkeeping { holes, frames, .. } = &mut *self.locals.0.borrow_mut();
         holes.clear();
         frames.push((self.record.exit_frame.load(Relaxed), self.own_handles().end));
     }
@@ -74,12 +75,34 @@ impl<'s> Thread<'s> {
         result
     }
 
-    /// Keeps an object in place until this thread unpins it.
-    pub fn pin(&self, object: Handle) {
-        self.vm().heap.pin(object.get(self).to_ref());
+    /// Whether this is a local reference that has not been deleted, or the argument of a native method.
+    pub fn is_local(&self, jobject: usize) -> bool {
+        let is_live = |index| index < self.own_handles().end && !self.handle_slot(index).get().is_null();
+        let mut is_argument = false;
+        for frame in self.frames().filter(|frame| frame.method.is_native()) {
+            frame.for_each_reference(|slot| is_argument |= std::ptr::from_ref(slot).addr() == jobject);
+        }
+        is_argument || self.index_of_handle(jobject).is_some_and(is_live)
     }
 
+    /// Keeps an object alive and in place until this thread unpins it.
+    #[inline]
+    pub fn pin(&self, object: Raw) {
+        self.locals.0.borrow_mut().pins.push(object.to_ref());
+    }
+
+    #[inline]
     pub fn unpin(&self, object: Ref) {
-        self.vm().heap.unpin(object);
+        let pins = &mut self.locals.0.borrow_mut().pins;
+        if let Some(index) = pins.iter().rposition(|&pinned| pinned == object) {
+            pins.swap_remove(index);
+        }
+    }
+}
+
+impl ThreadData {
+    /// What the thread has pinned. It is the current one, or stopped.
+    pub fn pins(&self) -> Vec<Ref> {
+        self.locals.0.borrow().pins.clone()
     }
 }

@@ -165,6 +165,7 @@ impl ThreadData {
     }
 
     /// Becomes running, once nobody wants the thread stopped.
+    #[inline(never)]
     fn resume(&self) {
         loop {
             self.record.state.store(RUNNING, Ordering::Relaxed);
@@ -213,6 +214,20 @@ impl<'s> Thread<'s> {
         result
     }
 
+    /// Like [`Thread::enter`] for code that cannot reach a safepoint. Gives `None` rather than wait for one to end,
+    /// and then the caller must enter in the ordinary way.
+    ///
+    /// # Safety
+    /// As for `enter`.
+    #[inline(always)]
+    pub unsafe fn enter_briefly<R>(data: &'s ThreadData, body: impl FnOnce(&Thread<'s>) -> Option<R>) -> Option<R> {
+        data.record.state.store(RUNNING, Ordering::Relaxed);
+        compiler_fence(Ordering::SeqCst);
+        let result = if data.is_asked_to_stop() { None } else { body(&Thread { data, not_send: PhantomData }) }?;
+        data.record.state.store(SAFE, Ordering::Release);
+        Some(result)
+    }
+
     #[inline]
     pub fn data(&self) -> &'s ThreadData {
         self.data
@@ -226,7 +241,8 @@ impl<'s> Thread<'s> {
     /// Runs C code that may call JNI functions. The local references that it makes last for this scope.
     #[inline]
     pub fn in_native<R>(&mut self, body: impl FnOnce() -> R) -> R {
-        let floor = self.record.handle_floor.swap(self.record.handle_count.load(Ordering::Relaxed), Ordering::Relaxed);
+        let floor = self.record.handle_floor.load(Ordering::Relaxed);
+        self.record.handle_floor.store(self.record.handle_count.load(Ordering::Relaxed), Ordering::Relaxed);
         self.record.state.store(SAFE, Ordering::Release);
         let result = body();
         self.data.return_from_native();
