@@ -290,7 +290,8 @@ mod tests {
             let child = libc::fork();
             if child == 0 {
                 let signals = Signals::new();
-                signals.set_disposition(libc::SIGSEGV, DEFAULT).unwrap();
+                // Rust's own handler would be chained to.
+                libc::signal(libc::SIGSEGV, DEFAULT);
                 signals.on_crash(|crash| libc::_exit(crash.fault_address as i32));
                 std::hint::black_box(42 as *mut u8).write_volatile(1);
                 libc::_exit(0);
