@@ -37,7 +37,7 @@ fn throw(t: &mut Thread, exception: Handle) -> i32 {
 fn throw_new(t: &mut Thread, class: ClassRef, message: Option<&CStr>) -> i32 {
     t.clear_exception();
     let message = message.map(|message| t.new_string_from_mutf8(message.to_bytes())).transpose();
-    status(message.map(|message| drop(t.throw_new(class, message, None))))
+    status(message.map(|message| _ = t.throw_new(class, message, None)))
 }
 
 #[entry]
@@ -105,10 +105,9 @@ fn add_global(t: &Thread, globals: &Globals, tag: usize, object: Option<Handle>)
 }
 
 fn remove_global(globals: &Globals, tag: usize, reference: JObject) {
-    // SAFETY: JNI requires a reference that has not been deleted, and the tag says that it is one of these.
-    if let Some(slot) =
-        unsafe { Meta::from_address(reference & !HANDLE_TAG_MASK) }.filter(|_| reference & HANDLE_TAG_MASK == tag)
-    {
+    // SAFETY: JNI requires a reference that has not been deleted.
+    let slot = unsafe { Meta::from_address(reference & !HANDLE_TAG_MASK) };
+    if let Some(slot) = slot.filter(|_| reference & HANDLE_TAG_MASK == tag) {
         globals.remove(slot);
     }
 }

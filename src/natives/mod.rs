@@ -15,7 +15,7 @@ use crate::prelude::*;
 macro_rules! natives {
     ($(class $class:literal { $($name:literal => $function:expr),* $(,)? })*) => {
         /// No two of these share a class and a name, so the descriptor is not needed.
-        pub fn find(class: &[u8], name: &[u8], _descriptor: &[u8]) -> Option<usize> {
+        pub fn find(class: &[u8], name: &[u8]) -> Option<usize> {
             let function: *const () = match (str::from_utf8(class).ok()?, str::from_utf8(name).ok()?) {
                 $($(($class, $name) => $function as _,)* ($class, "registerNatives") => nothing as _,)*
                 ("java/lang/invoke/VarHandle", _) => invoke::access_reflectively as _,

@@ -109,7 +109,7 @@ fn a_fault_in_native_code_shows_the_java_stack() {
     const SIGABRT: i32 = 6;
     let outcome = run(&mut fixture(&["--enable-native-access=ALL-UNNAMED", "Fault"]));
     assert_eq!(outcome.status.and_then(|status| status.signal()), Some(SIGABRT), "{outcome}");
-    let outcome = outcome.complained("A fatal error has been detected").complained("libFault.so");
+    let outcome = outcome.mentioned("A fatal error has been detected").mentioned("libFault.so");
     outcome
-        .complained("at Fault.writeTo(Native Method)\n\tat Fault.inner(Fault.java:5)\n\tat Fault.main(Fault.java:10)");
+        .mentioned("at Fault.writeTo(Native Method)\n\tat Fault.inner(Fault.java:5)\n\tat Fault.main(Fault.java:10)");
 }

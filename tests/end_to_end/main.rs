@@ -1,10 +1,12 @@
 //! The built library, driven as users drive it: through the JDK's launchers, and from C. See `tests/README.md`.
 
 mod bad_input;
+mod clients;
 mod compilation;
 mod embedding;
 mod exports;
 mod generated;
+mod hosts;
 mod launcher;
 mod lifecycle;
 mod process;

@@ -63,6 +63,10 @@ pub fn files_in(folder: &str) -> Vec<PathBuf> {
     files
 }
 
+pub fn contents(files: &[PathBuf]) -> Vec<Vec<u8>> {
+    files.iter().map(|file| fs::read(file).unwrap()).collect()
+}
+
 /// A part of the kit, which is installed if need be.
 pub fn kit(part: &str) -> PathBuf {
     let output = Command::new(source("scripts/kit/get")).arg(part).output().unwrap();
@@ -79,7 +83,7 @@ pub fn scratch(name: &str) -> PathBuf {
 }
 
 /// A folder that `make` fills, unless it has done so for the same inputs. Test processes may race for it.
-fn made_once(name: &str, inputs: impl Hash, make: impl FnOnce(&Path)) -> PathBuf {
+pub fn made_once(name: &str, inputs: impl Hash, make: impl FnOnce(&Path)) -> PathBuf {
     let mut hasher = DefaultHasher::new();
     (inputs, *EMULATED).hash(&mut hasher);
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{name}-{:x}", hasher.finish()));
@@ -95,8 +99,7 @@ fn made_once(name: &str, inputs: impl Hash, make: impl FnOnce(&Path)) -> PathBuf
 
 /// Compiles files into a folder. `libNAME.c` becomes `libNAME.so` for the CPU under test, and `reference/libNAME.so`.
 pub fn compile(name: &str, files: &[PathBuf]) -> PathBuf {
-    let texts: Vec<_> = files.iter().map(|file| fs::read(file).unwrap()).collect();
-    made_once(name, (files, texts), |folder| {
+    made_once(name, (files, contents(files)), |folder| {
         let with_extension = |wanted| files.iter().filter(move |file| file.extension().unwrap() == wanted);
         run(javac().arg("-d").arg(folder).args(with_extension("java"))).succeeded();
         fs::create_dir_all(folder.join("reference")).unwrap();

@@ -21,8 +21,8 @@ use crate::thread::{Monitors, Threads};
 pub struct Boundary {
     /// The address of the JNI function table.
     pub jni_functions: usize,
-    /// The C function for a native method that only the VM provides, by class, name and descriptor.
-    pub find_native: fn(&[u8], &[u8], &[u8]) -> Option<usize>,
+    /// The C function for a native method that only the VM provides, by class and name.
+    pub find_native: fn(&[u8], &[u8]) -> Option<usize>,
     pub report_fault: fn(&Crash),
     /// End the process, after telling the host.
     pub exit: fn(i32) -> !,

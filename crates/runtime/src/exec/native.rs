@@ -56,7 +56,7 @@ pub(super) fn link(t: &mut Thread, method: MethodRef) -> Throws<usize> {
 fn find(t: &mut Thread, method: MethodRef) -> Throws<Option<usize>> {
     let (vm, class) = (t.vm(), method.class);
     if class.loader.is_boot()
-        && let Some(function) = (vm.boundary.find_native)(class.name(), method.name(), method.descriptor())
+        && let Some(function) = (vm.boundary.find_native)(class.name(), method.name())
     {
         return Ok(Some(function));
     }

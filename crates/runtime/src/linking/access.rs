@@ -43,23 +43,23 @@ pub fn describe_places(t: &Thread, first: ClassRef, second: ClassRef, with_paren
 }
 
 pub(super) enum Denial {
-    NotPublic,
-    NotRead,
-    NotExported,
+    PackagePrivate,
+    Unread,
+    Unexported,
 }
 
 pub(super) fn class_denial(t: &Thread, from: &Class, class: &Class) -> Option<Denial> {
     let class = class.element();
     if !class.is_public() {
-        return (!from.is_in_package_of(class)).then_some(Denial::NotPublic);
+        return (!from.is_in_package_of(class)).then_some(Denial::PackagePrivate);
     }
     if from.module == class.module || class.is_primitive() || !t.vm().loaders.java_base().is_defined() {
         return None;
     }
     if !from.module.can_read(&class.module) {
-        return Some(Denial::NotRead);
+        return Some(Denial::Unread);
     }
-    (!class.module.exports(class.package(), &from.module)).then_some(Denial::NotExported)
+    (!class.module.exports(class.package(), &from.module)).then_some(Denial::Unexported)
 }
 
 /// The message for a denial that is due to modules.
@@ -70,7 +70,7 @@ pub(super) fn describe_module_denial(t: &Thread, from: &Class, class: &Class, de
     };
     let (reader, target) = (describe(from), describe(class));
     let reason = match denial {
-        Denial::NotRead => format!("{reader} does not read {target}"),
+        Denial::Unread => format!("{reader} does not read {target}"),
         _ => format!("{target} does not export {} to {reader}", dotted(class.package())),
     };
     format!("class {from} (in {reader}) cannot access class {class} (in {target}) because {reason}")
@@ -84,7 +84,7 @@ pub fn check_class_access(t: &mut Thread, from: ClassRef, class: ClassRef) -> Th
     let element = ClassRef::new(class.element());
     let message = match class_denial(t, &from, &element) {
         None => return Ok(()),
-        Some(Denial::NotPublic) => {
+        Some(Denial::PackagePrivate) => {
             format!("failed to access class {element} from class {from} ({})", describe_places(t, element, from, false))
         }
         Some(denial) => describe_module_denial(t, &from, &element, &denial),

@@ -16,7 +16,7 @@ pub(crate) fn check_supertype(t: &mut Thread, class: ClassRef, supertype: ClassR
     let role = if supertype.is_interface() { "superinterface" } else { "superclass" };
     let message = match class_denial(t, &class, &supertype) {
         None => return Ok(()),
-        Some(Denial::NotPublic) => {
+        Some(Denial::PackagePrivate) => {
             let abstractness = if supertype.kind_name() == "abstract class" { "abstract " } else { "" };
             let places = describe_places(t, class, supertype, false);
             format!("class {class} cannot access its {abstractness}{role} {supertype} ({places})")

@@ -9,7 +9,9 @@ use crate::{ClassRef, LoaderRef, Vm};
 
 /// For each name, disjoint sets of loaders. What a set has agreed on is in its loaders' tables.
 #[derive(Default)]
-pub(crate) struct Constraints(Mutex<HashMap<Box<[u8]>, Vec<Vec<LoaderRef>>>>);
+pub(crate) struct Constraints(Mutex<HashMap<Box<[u8]>, Vec<Agreement>>>);
+
+type Agreement = Vec<LoaderRef>;
 
 /// Why a loader cannot take a class under its name.
 pub(super) enum Conflict {

@@ -299,7 +299,8 @@ impl<'s> Thread<'s> {
         self.set_status(if timeout.is_some() { Status::WaitingTimed } else { Status::Waiting });
         self.vm().monitors.release(object.get(self), monitor);
 
-        while !self.is_notified.load(Acquire) && !self.is_interrupted() && self.await_wakeup(deadline) {}
+        let is_over = |t: &Thread| t.is_notified.load(Acquire) || t.is_interrupted();
+        while !is_over(self) && self.await_wakeup(deadline) {}
 
         let mut monitor = self.monitor(object.get(self));
         let is_notified = self.is_notified.load(Relaxed);
