@@ -109,7 +109,7 @@ fn call_static_with<'s, T: JniType, A: Arguments>(
     method: MethodRef,
     arguments: A,
 ) -> Throws<Typed<'s, T>> {
-    method.class.initialize(t)?;
+    // Whoever got the id initialised the class.
     invoke(t, method, None, arguments).map(Typed::from)
 }
 

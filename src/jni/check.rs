@@ -8,10 +8,11 @@
 //! | `o` `O` | a reference; one that is not null | `F` `f` | an instance field, a static one |
 //! | `l` `g` `w` | a local, global or weak one | `v` | a value of the function's type |
 //! | `C` `E` | a class; one of throwables | `A` `R` `P` | an array; of references; of the function's type |
-//! | `S` `T` | a string, a throwable | `p` | elements that this thread has pinned |
+//! | `S` `T` | a string, a throwable | `p` `U` | elements that this thread has pinned; a class name |
 //!
 //! After them, `!` allows a pending exception and `^` a call within a critical region.
 
+use vibe_classfile::mutf8;
 use vibe_contract::object::{ARRAY_DATA_OFFSET, Ref};
 use vibe_contract::thread::HANDLE_TAG_MASK;
 use vibe_runtime::ThreadData;
@@ -157,6 +158,15 @@ impl<'s> Call<'_, 's> {
             b'w' => self
                 .reference(argument)
                 .and(require(has_tag(WEAK_TAG), "Invalid weak global JNI handle passed to DeleteWeakGlobalRef")),
+            b'U' if argument == 0 => Ok(()),
+            b'U' => {
+                // SAFETY: JNI requires a C string.
+                let name = unsafe { CStr::from_ptr(std::ptr::with_exposed_provenance(argument)) };
+                require(
+                    mutf8::is_valid(name.to_bytes(), false),
+                    format!("JNI class name is not a valid UTF8 string {name:?}"),
+                )
+            }
             b'p' => {
                 let array = Ref::from_address(argument.wrapping_sub(ARRAY_DATA_OFFSET));
                 require(

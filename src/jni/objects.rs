@@ -63,7 +63,9 @@ fn exception_clear(t: &mut Thread) {
 /// Prints a line, and the Java frames that led to the native code.
 pub fn report(t: &Thread, line: std::fmt::Arguments) {
     t.vm().print(line);
-    t.frames().for_each(|frame| t.vm().print(format_args!("\tat {}", TraceEntry::of(&frame))));
+    t.frames()
+        .filter(|frame| !frame.method.is_hidden())
+        .for_each(|frame| t.vm().print(format_args!("\tat {}", TraceEntry::of(&frame))));
 }
 
 #[entry]

@@ -1,8 +1,10 @@
 //! Strings.
 
 use std::ops::Range;
+use std::ptr::null_mut;
 
 use vibe_classfile::mutf8;
+use vibe_runtime::object::Text;
 
 use super::copy_for_c;
 use crate::glue::{Env, JObject, slice};
@@ -38,14 +40,19 @@ fn get_utf_length_as_long(t: &mut Thread, string: Handle) -> i64 {
     string.text(t).units().map(mutf8::encoded_length).sum::<usize>() as i64
 }
 
+/// A string from `AllocObject` has no characters, not even none.
+fn text_if_constructed<'t>(t: &'t Thread, string: Handle) -> Option<Text<'t>> {
+    jdk::String::value.raw(t, string.get(t)).map(|_| string.text(t))
+}
+
 #[entry]
 fn get_chars(t: &mut Thread, string: Handle, is_copy: *mut u8) -> *mut u16 {
-    copy_for_c(&string.text(t).units().collect::<Vec<_>>(), is_copy)
+    text_if_constructed(t, string).map_or(null_mut(), |text| copy_for_c(&text.units().collect::<Vec<_>>(), is_copy))
 }
 
 #[entry]
 fn get_utf_chars(t: &mut Thread, string: Handle, is_copy: *mut u8) -> *mut u8 {
-    copy_for_c(&string.text(t).to_mutf8(), is_copy)
+    text_if_constructed(t, string).map_or(null_mut(), |text| copy_for_c(&text.to_mutf8(), is_copy))
 }
 
 pub unsafe extern "C" fn release_copy(_: Env, _string: JObject, copy: *mut libc::c_void) {

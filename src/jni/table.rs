@@ -48,7 +48,7 @@ pub static TABLE: Table = {
     add! { t:
         "GetVersion" => objects::get_version,
         "DefineClass -o" => classes::define_class,
-        "FindClass" => classes::find_class,
+        "FindClass U" => classes::find_class,
         "FromReflectedMethod O" => classes::from_reflected_method,
         "FromReflectedField O" => fields::from_reflected_field,
         "ToReflectedMethod C" => classes::to_reflected_method,

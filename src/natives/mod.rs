@@ -46,6 +46,7 @@ natives! {
         "ensureClassInitialized0" => unsafe_objects::ensure_class_initialized,
         "arrayBaseOffset0" => unsafe_objects::array_base_offset,
         "arrayIndexScale0" => unsafe_objects::array_index_scale,
+        "getUncompressedObject" => unsafe_memory::object_at,
         "park" => unsafe_objects::park,
         "unpark" => unsafe_objects::unpark,
         "getLoadAverage0" => unsafe_memory::load_average,

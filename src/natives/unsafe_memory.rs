@@ -79,6 +79,13 @@ fn reverse_each<const N: usize>(bytes: &mut [u8]) {
     bytes.as_chunks_mut::<N>().0.iter_mut().for_each(|element| element.reverse());
 }
 
+/// The object whose full address is stored at `address`.
+#[entry]
+fn object_at<'s>(t: &mut Thread<'s>, _unsafe: usize, address: *const usize) -> Option<Handle<'s>> {
+    // SAFETY: Java's promise.
+    t.root_ref(vibe_contract::object::Ref::from_address(unsafe { address.read_unaligned() }))
+}
+
 #[entry]
 fn load_average(t: &mut Thread, _unsafe: usize, averages: Handle, count: i32) -> i32 {
     let mut samples = [0.0; 3];

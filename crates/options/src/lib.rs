@@ -83,6 +83,8 @@ pub struct Options {
     pub stack_trace_in_throwable: bool,
 }
 
+const WARNING: &str = "VibeJVM 64-Bit Server VM warning: ";
+
 /// Displays as all that should be printed: the messages so far, then the cause.
 #[derive(Debug)]
 pub struct OptionError {
@@ -116,7 +118,11 @@ impl Options {
         variable: &dyn Fn(&str) -> Option<OsString>,
     ) -> Result<Options, OptionError> {
         let mut parser = Parser::new();
-        match parser.parse(arguments, ignore_unrecognized, variable) {
+        let parsed = parser.parse(arguments, ignore_unrecognized, variable);
+        if !parser.options.flags.is_on("PrintWarnings") {
+            parser.options.messages.retain(|line| !line.starts_with(WARNING));
+        }
+        match parsed {
             Ok(()) => Ok(parser.options),
             Err(cause) => Err(OptionError { messages: parser.options.messages, cause }),
         }
@@ -129,8 +135,8 @@ impl Options {
 
     /// Adds a warning, once, in the form that tools know to skip.
     fn warn(&mut self, warning: impl fmt::Display) {
-        let line = format!("VibeJVM 64-Bit Server VM warning: {warning}");
-        if self.flags.is_on("PrintWarnings") && !self.messages.contains(&line) {
+        let line = format!("{WARNING}{warning}");
+        if !self.messages.contains(&line) {
             self.messages.push(line);
         }
     }

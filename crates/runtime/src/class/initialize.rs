@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use vibe_classfile::{AccessFlags, Constant};
 
 use super::{Class, ClassRef};
-use crate::{Handle, Thread, Thrown, Throws, Value, exception, jdk, linking};
+use crate::{Handle, Thread, Throws, Value, exception, jdk, linking};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
@@ -54,15 +54,13 @@ impl ClassRef {
                 let mut guard = classes.initialization.lock();
                 classes.initialized.wait_while(&mut guard, |()| self.is_in(State::Initializing));
             });
-            return if self.is_initialized() { Ok(()) } else { Err(self.throw_failed_earlier(t)) };
+            return if self.is_initialized() { Ok(()) } else { self.throw_failed_earlier(t) };
         }
 
         self.initializer.store(t.id(), Relaxed);
         let result = self.run_initializers(t).map_err(|thrown| {
             let exception = t.catch(thrown);
-            // Without room for the record, later attempts just have no cause.
-            let _ = self.record_failure(t, exception);
-            t.clear_exception();
+            self.record_failure(t, exception);
             exception
         });
         self.initializer.store(0, Relaxed);
@@ -125,25 +123,21 @@ impl ClassRef {
     }
 
     /// Keeps the text and trace of the exception, but not the exception, which could hold on to anything.
-    fn record_failure(self, t: &mut Thread, exception: Handle) -> Throws<()> {
-        let thread = t.name();
-        let message =
-            t.new_string(&format!("Exception {} [in thread \"{thread}\"]", exception::describe(t, exception)))?;
-        let record = jdk::ExceptionInInitializerError.construct(t, "(Ljava/lang/String;)V", &[message.into()])?;
-        let trace = jdk::Throwable.call(t, "getStackTrace", "()[Ljava/lang/StackTraceElement;", &[exception.into()])?;
-        jdk::Throwable::stackTrace.set(t, record, trace.object());
-        jdk::Throwable::backtrace.set(t, record, None);
-        let cell = self.add_constant(t, Some(record))?;
-        self.links().lock().initialization_failure = Some(cell);
-        Ok(())
+    fn record_failure(self, t: &mut Thread, exception: Handle) {
+        let text = format!("Exception {} [in thread \"{}\"]", exception::describe(t, exception), t.name());
+        // The failure may be for want of heap or stack, and then there is no trace.
+        let trace = jdk::Throwable.call(t, "getStackTrace", "()[Ljava/lang/StackTraceElement;", &[exception.into()]);
+        let cell = trace.and_then(|trace| self.add_constant(t, trace.object())).ok();
+        t.clear_exception();
+        self.links().lock().initialization_failure = Some((text, cell));
     }
 
-    fn throw_failed_earlier(self, t: &mut Thread) -> Thrown {
-        let message = format!("Could not initialize class {self}");
-        let cell = self.links().lock().initialization_failure;
-        match cell.and_then(|cell| self.constant_in(t, cell)) {
-            Some(cause) => t.throw_caused(jdk::NoClassDefFoundError, message, cause),
-            None => t.throw(jdk::NoClassDefFoundError, message),
-        }
+    fn throw_failed_earlier(self, t: &mut Thread) -> Throws<()> {
+        let (text, cell) = self.links().lock().initialization_failure.clone().unwrap_or_default();
+        let text = t.new_string(&text)?;
+        let cause = jdk::ExceptionInInitializerError.construct(t, "(Ljava/lang/String;)V", &[text.into()])?;
+        jdk::Throwable::stackTrace.set(t, cause, cell.and_then(|cell| self.constant_in(t, cell)));
+        jdk::Throwable::backtrace.set(t, cause, None);
+        Err(t.throw_caused(jdk::NoClassDefFoundError, format_args!("Could not initialize class {self}"), cause))
     }
 }

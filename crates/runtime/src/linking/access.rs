@@ -132,7 +132,9 @@ impl ClassRef {
                         None => "host is not an instance class",
                     };
                     let other = host.loader.describe(t);
-                    format!("Type {self} (loader: {this}) is not a nest member of {host} (loader: {other}): {reason}")
+                    format!(
+                        "Type {self} (loader: {this}) is not a nest member of type {host} (loader: {other}): {reason}"
+                    )
                 }
                 Err(thrown) => {
                     let error = t.catch(thrown);

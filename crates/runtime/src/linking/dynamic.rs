@@ -77,11 +77,11 @@ fn method_handle<'s>(t: &mut Thread<'s>, class: ClassRef, kind: u8, reference: u
     if member.descriptor.starts_with(b"(") && member.is_interface != request.class.is_interface() {
         class.resolve_method(t, reference)?;
     }
-    let (name, member_type) = (t.intern_mutf8(member.name)?, type_of(t, class, member.descriptor)?);
     // The JDK would turn a failure into an exception of its own, so the member is resolved here first.
     if !super::is_signature_polymorphic(request.class, member.name) {
         member_name::resolve_for_constant(t, request, kind)?;
     }
+    let (name, member_type) = (t.intern_mutf8(member.name)?, type_of(t, class, member.descriptor)?);
     let arguments = [
         t.mirror(class).into(),
         i32::from(kind).into(),
@@ -130,9 +130,9 @@ fn as_error(t: &mut Thread, thrown: Thrown) -> Thrown {
 /// Links an `invokedynamic` or a signature polymorphic call in `caller`. Of racing threads, the first to finish decides.
 pub(crate) fn link_call(t: &mut Thread, caller: MethodRef, call: LinkedCall) -> Throws<Invoker> {
     let class = caller.class;
-    let key = match call {
-        LinkedCall::Dynamic { bci, .. } => (Some(caller.index), bci),
-        LinkedCall::Polymorphic { index } => (None, index),
+    let (index, key) = match call {
+        LinkedCall::Dynamic { index, bci } => (index, (Some(caller.index), bci)),
+        LinkedCall::Polymorphic { index } => (index, (None, index)),
     };
     let known = class.links().lock().invokers.get(&key).copied();
     let (outcome, is_own) = match known {
@@ -144,7 +144,7 @@ pub(crate) fn link_call(t: &mut Thread, caller: MethodRef, call: LinkedCall) -> 
             (settled, settled.err() == own.err())
         }
     };
-    outcome.map_err(|cell| class.throw_outcome(t, cell, is_own))
+    outcome.map_err(|cell| class.throw_outcome(t, index, cell, is_own))
 }
 
 fn ask_for_invoker(t: &mut Thread, class: ClassRef, call: LinkedCall) -> Throws<Invoker> {

@@ -127,7 +127,8 @@ fn constrain(t: &mut Thread, class: ClassRef, method: MethodRef, supertype: Clas
     constrain_descriptor(t.vm(), method.descriptor(), [method.class.loader, supertype.loader]).map_err(|name| {
         let (holder, name) = (method.class, dotted(name));
         let (own, other) = (holder.loader.describe(t), supertype.loader.describe(t));
-        let message = if supertype.is_interface() {
+        let overrides = holder == class && class.super_class.is_some_and(|parent| parent.is_subtype_of(supertype));
+        let message = if !overrides {
             format!(
                 "loader constraint violation in interface itable initialization for class {class}: when selecting \
                  method '{}' the class loader {other} for super interface {supertype}, and the class loader {own} of \

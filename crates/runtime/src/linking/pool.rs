@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
+use vibe_classfile::Constant;
 use vibe_contract::class::ClassId;
 
 use super::{Invoker, Request, Selector, check_class_access};
@@ -37,7 +38,8 @@ pub(crate) struct LinkTables {
     pub invokers: HashMap<(Option<u16>, u16), Outcome<Invoker>>,
     /// The bits of dynamic constants of primitive type, by constant.
     pub primitives: HashMap<u16, Box<u64>>,
-    pub initialization_failure: Option<Cell>,
+    /// What was thrown, and the cell of its stack trace.
+    pub initialization_failure: Option<(String, Option<Cell>)>,
     pub nest_problem: Option<String>,
 }
 
@@ -95,13 +97,20 @@ impl ClassRef {
     }
 
     /// Throws the error in `cell` if this thread's attempt made it, and else a new one like it.
-    pub(super) fn throw_outcome(self, t: &mut Thread, cell: Cell, is_own: bool) -> Thrown {
+    pub(super) fn throw_outcome(self, t: &mut Thread, index: u16, cell: Cell, is_own: bool) -> Thrown {
         let error = self.constant_in(t, cell).expect("an error is not null");
         if is_own {
             return t.throw_object(error);
         }
         let cause = jdk::Throwable::cause.get(t, error).filter(|cause| !cause.is_same(error));
-        t.throw_new(error.class(t), jdk::Throwable::detailMessage.get(t, error), cause)
+        let subject = match self.declared().constant(index) {
+            Constant::Class(name) => Some(name),
+            Constant::Dynamic(dynamic) | Constant::InvokeDynamic(dynamic) => Some(dynamic.name),
+            _ => None,
+        };
+        let message =
+            jdk::Throwable::detailMessage.get(t, error).map_or_else(|| t.string_or_null(subject), |own| Ok(Some(own)));
+        message.map_or_else(|thrown| thrown, |message| t.throw_new(error.class(t), message, cause))
     }
 
     fn word<'a>(self, index: u16) -> &'a AtomicU64 {
@@ -126,7 +135,11 @@ impl ClassRef {
             } else {
                 (found, false)
             };
-            if settled & 1 == 0 { Ok(settled >> 1) } else { Err(self.throw_outcome(t, (settled >> 1) as Cell, is_own)) }
+            if settled & 1 == 0 {
+                Ok(settled >> 1)
+            } else {
+                Err(self.throw_outcome(t, index, (settled >> 1) as Cell, is_own))
+            }
         })
     }
 

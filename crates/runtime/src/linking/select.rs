@@ -162,6 +162,13 @@ fn default_method(t: &mut Thread, class: ClassRef, resolved: MethodRef) -> Throw
 }
 
 fn throw_abstract(t: &mut Thread, receiver: ClassRef, resolved: MethodRef, selected: MethodRef) -> Thrown {
+    let (name, descriptor) = (resolved.name(), resolved.descriptor());
+    let has_default =
+        |interface: &ClassRef| interface.declared_method(name, descriptor).is_some_and(|method| !method.is_abstract());
+    if selected.class.is_interface() && receiver.all_interfaces().iter().any(has_default) {
+        let [class, name, descriptor] = [receiver.name(), name, descriptor].map(mutf8::display);
+        return t.throw(jdk::AbstractMethodError, format_args!("Method {class}.{name}{descriptor} is abstract"));
+    }
     let abstractness = |method: MethodRef| if method.is_abstract() { "abstract " } else { "" };
     let mut message = format!(
         "Receiver class {receiver} does not define or inherit an implementation of the resolved method '{}{}' of {} {}.",
