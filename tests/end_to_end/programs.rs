@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
+use std::time::Instant;
 use std::{env, fs};
 
 use crate::process::{Outcome, run};
@@ -50,7 +51,10 @@ fn check(vm_option: impl Fn(&Program) -> Option<String>) {
     for program in &programs {
         let hotspot = program.run(&mut reference("java"), &CLASSES.join("reference")).succeeded();
         assert!(!hotspot.stdout.is_empty(), "{} prints nothing to compare", program.name);
-        if let Err(report) = program.run(java().args(vm_option(program)), &CLASSES).agrees_with(&hotspot) {
+        let started = Instant::now();
+        let ours = program.run(java().args(vm_option(program)), &CLASSES);
+        println!("{} took {:.1?}", program.name, started.elapsed());
+        if let Err(report) = ours.agrees_with(&hotspot) {
             println!("{report}");
             failed.push(&program.name);
         }
