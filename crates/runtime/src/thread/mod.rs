@@ -61,6 +61,8 @@ pub struct ThreadData {
     /// The permit of `LockSupport`.
     permit: Parker,
     is_notified: AtomicBool,
+    /// Spares a thread that ends a search of all monitors.
+    owned_monitors: AtomicU32,
     hash_state: AtomicU32,
     pub(crate) nested_throws: AtomicU32,
     pub(crate) is_reporting_exhaustion: AtomicBool,
@@ -107,6 +109,7 @@ impl ThreadData {
             wakeup: Default::default(),
             permit: Default::default(),
             is_notified: Default::default(),
+            owned_monitors: Default::default(),
             hash_state: ((vm.loaders.next_number() as u32).wrapping_mul(0x9e37_79b9) | 1).into(),
             nested_throws: Default::default(),
             is_reporting_exhaustion: Default::default(),

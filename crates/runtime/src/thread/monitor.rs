@@ -163,9 +163,21 @@ impl<'s> Thread<'s> {
     fn monitor(&self, object: Raw) -> Guard<'s> {
         let mut monitor = self.vm().monitors.inflate(object);
         if monitor.owner == Owner::Anonymous && self.has_on_lock_stack(object.to_ref()) {
-            (monitor.owner, monitor.depth) = (Owner::Thread(self.id()), self.remove_locks(object.to_ref()));
+            self.take_ownership(&mut monitor, self.remove_locks(object.to_ref()));
         }
         monitor
+    }
+
+    fn take_ownership(&self, monitor: &mut Monitor, depth: usize) {
+        if std::mem::replace(&mut monitor.owner, Owner::Thread(self.id())) != Owner::Thread(self.id()) {
+            self.owned_monitors.store(self.owned_monitors.load(Relaxed) + 1, Relaxed);
+        }
+        monitor.depth += depth;
+    }
+
+    fn give_up(&self, object: Raw, monitor: Guard) {
+        self.owned_monitors.store(self.owned_monitors.load(Relaxed) - 1, Relaxed);
+        self.vm().monitors.release(object, monitor);
     }
 
     fn try_lock_without_monitor(&self, object: Raw) -> bool {
@@ -200,8 +212,7 @@ impl<'s> Thread<'s> {
         loop {
             let mut monitor = self.monitor(object.get(self));
             if monitor.owner == Owner::Nobody || monitor.owner == owner {
-                monitor.owner = owner;
-                monitor.depth += depth;
+                self.take_ownership(&mut monitor, depth);
                 if is_queued {
                     let position = monitor.entrants.iter().position(|&entrant| entrant == me);
                     monitor.entrants.remove(position.expect("it is queued"));
@@ -235,7 +246,7 @@ impl<'s> Thread<'s> {
         let Some(mut monitor) = self.owned_monitor(object) else { return false };
         monitor.depth -= 1;
         if monitor.depth == 0 {
-            self.vm().monitors.release(object, monitor);
+            self.give_up(object, monitor);
         }
         true
     }
@@ -279,9 +290,11 @@ impl<'s> Thread<'s> {
         while let Some(object) = self.lock_stack().last().and_then(|slot| self.raw(slot.get())) {
             self.try_monitor_exit(object);
         }
-        let monitors = &self.vm().monitors;
-        for monitor in monitors.all().filter(|monitor| monitor.owner == Owner::Thread(self.id())) {
-            monitors.release(self.raw(monitor.object.get()).expect("an owned monitor has an object"), monitor);
+        if self.owned_monitors.load(Relaxed) == 0 {
+            return;
+        }
+        for monitor in self.vm().monitors.all().filter(|monitor| monitor.owner == Owner::Thread(self.id())) {
+            self.give_up(self.raw(monitor.object.get()).expect("an owned monitor has an object"), monitor);
         }
     }
 
@@ -297,7 +310,7 @@ impl<'s> Thread<'s> {
         self.is_notified.store(false, Relaxed);
         monitor.waiters.push_back(me);
         self.set_status(if timeout.is_some() { Status::WaitingTimed } else { Status::Waiting });
-        self.vm().monitors.release(object.get(self), monitor);
+        self.give_up(object.get(self), monitor);
 
         let is_over = |t: &Thread| t.is_notified.load(Acquire) || t.is_interrupted();
         while !is_over(self) && self.await_wakeup(deadline) {}
