@@ -1,11 +1,11 @@
 //! What the runtime must know of compiled code: its safepoints, traps, handlers and sites.
 
-mod liveness;
+mod reference_locals;
 mod packing;
 
 use std::sync::OnceLock;
 
-use liveness::Liveness;
+use reference_locals::ReferenceLocals;
 use packing::Request;
 use smallvec::SmallVec;
 use vibe_classfile::RomMethod;
@@ -91,7 +91,7 @@ pub struct Metadata {
     /// By ascending word.
     sites: Box<[PlacedSite]>,
     extras: Option<Box<Extras>>,
-    liveness: OnceLock<Box<Liveness>>,
+    locals: OnceLock<Box<ReferenceLocals>>,
     is_synchronized: bool,
     follows_bytecode: bool,
 }
@@ -139,10 +139,10 @@ impl Metadata {
         let mut slots: SmallVec<[u32; 32]> =
             std::iter::successors(node(record.slots), |last| node(last.rest)).map(|node| node.slot).collect();
         if self.follows_bytecode {
-            let liveness = self.liveness.get_or_init(|| Box::new(Liveness::of(method)));
-            liveness.for_each_live(record.bci, |local| slots.push(local.into()));
+            let locals = self.locals.get_or_init(|| Box::new(ReferenceLocals::of(method)));
+            locals.for_each(record.bci, |local| slots.push(local.into()));
         }
-        // The virtual stack may name a local that is live anyway, and name it twice.
+        // The virtual stack may name a local that counts anyway, and name it twice.
         slots.sort_unstable();
         slots.dedup();
         slots.iter().for_each(|&slot| visit(Place::Frame(slot_offset(self.is_synchronized, slot))));
@@ -263,7 +263,7 @@ impl Recorder {
             slot_nodes: self.slot_nodes.as_slice().into(),
             sites: self.sites.as_slice().into(),
             extras: self.extras,
-            liveness: OnceLock::new(),
+            locals: OnceLock::new(),
             is_synchronized,
             follows_bytecode,
         }

@@ -27,8 +27,11 @@ fn check(descriptor: &str, text: &str, expected: &[&[i32]]) {
 }
 
 #[test]
-fn a_local_is_reported_until_its_last_use() {
-    check("(LC;ILC;)V", &format!("{CALL} aload_2 pop {CALL} aload_0 astore_2 {CALL} return"), &[&[0, 2], &[0], &[]]);
+fn a_local_is_reported_for_as_long_as_it_holds_a_reference() {
+    check("(LC;ILC;)V", &format!("{CALL} iconst_0 istore_2 {CALL} aload_0 astore_1 {CALL} return"), &[&[0, 2], &[0], &[0, 1]]);
+    check("(LC;LC;)V", &format!("lconst_0 lstore_0 {CALL} return"), &[&[]]);
+    check("(LC;I)V", &format!("iload_1 ifeq >join aload_0 astore_2 {CALL} join: {CALL} return"), &[&[0, 2], &[0]]);
+    check("(LC;)V", &format!("again: {CALL} iconst_0 istore_0 goto >again"), &[&[]]);
     check("(LC;)V", &format!("again: aload_0 pop {CALL} goto >again"), &[&[0]]);
 }
 
@@ -39,17 +42,17 @@ fn the_stack_is_reported_once_wherever_it_is() {
 }
 
 #[test]
-fn a_handler_keeps_a_local_alive_despite_a_later_store() {
-    let text = format!("from: {CALL} aconst_null astore_0 to: {CALL} return catch: aload_0 athrow try:from:to:catch");
-    check("(LC;)V", &text, &[&[0], &[]]);
+fn a_handler_has_only_what_every_covered_instruction_has() {
+    let text = format!("from: iconst_0 istore_0 {CALL} iconst_0 istore_1 to: return catch: pop {CALL} return try:from:to:catch");
+    check("(LC;LC;)V", &text, &[&[1], &[1]]);
 }
 
 #[test]
-fn a_subroutine_reports_what_any_caller_needs_apart_from_primitives() {
+fn a_subroutine_reports_every_local_apart_from_primitives() {
     let text = format!(
         "iconst_1 istore_1 jsr >sub iload_1 pop aload_0 astore_1 jsr >sub aload_1 areturn sub: astore_2 {CALL} ret 2"
     );
-    check("(LC;)LC;", &text, &[&[0, 1]]);
+    check("(LC;)LC;", &text, &[&[0, 1, 2]]);
 }
 
 #[test]
@@ -61,7 +64,7 @@ fn thousands_of_locals_and_blocks_are_no_trouble() {
     let mut source = Source::new();
     source.max_locals = u16::MAX;
     let class = source.method(STATIC, "test", "(LC;)V", &format!("{stores} {loads} {CALL} goto >at3999")).build();
-    assert_eq!(slots_at_calls(&class), [Vec::from_iter(61535..65535)]);
+    assert_eq!(slots_at_calls(&class), [Vec::from_iter([0].into_iter().chain(61535..65535))]);
 }
 
 #[test]
