@@ -1,6 +1,6 @@
 //! Real clients of JNI and the invocation API, unmodified. Their drivers are in `tests/clients`.
 //!
-//! The kit has them for this machine's CPU only, so under qemu there is nothing to run.
+//! The kit has them for this machine's CPU only, so `scripts/test` leaves them out under qemu.
 
 use std::process::Command;
 

@@ -1,12 +1,12 @@
 //! What the runtime must know of compiled code: its safepoints, traps, handlers and sites.
 
-mod reference_locals;
 mod packing;
+mod reference_locals;
 
 use std::sync::OnceLock;
 
-use reference_locals::ReferenceLocals;
 use packing::Request;
+use reference_locals::ReferenceLocals;
 use smallvec::SmallVec;
 use vibe_classfile::RomMethod;
 use vibe_contract::frame;

@@ -64,7 +64,8 @@ impl Survey {
         }
         let mut decoded = instructions(code.bytes).flatten().peekable();
         while let Some((bci, instruction)) = decoded.next() {
-            let (next, jump_count) = (decoded.peek().map_or(code.bytes.len() as u16, |&(next, _)| next), survey.jumps.len());
+            let (next, jump_count) =
+                (decoded.peek().map_or(code.bytes.len() as u16, |&(next, _)| next), survey.jumps.len());
             for_each_target(&instruction, |target| survey.jumps.push((bci, target)));
             match instruction {
                 Instruction::Store(kind, local) => survey.write(next.into(), kind, local),
@@ -110,15 +111,23 @@ impl ReferenceLocals {
     pub fn of(method: RomMethod) -> ReferenceLocals {
         let Some(code) = method.code() else { return ReferenceLocals::default() };
         let mut survey = Survey::of(method, code);
-        let locals = sorted_set(survey.writes.iter().filter(|write| write.is_reference).map(|write| write.variable).collect());
+        let locals =
+            sorted_set(survey.writes.iter().filter(|write| write.is_reference).map(|write| write.variable).collect());
         let words = locals.len().div_ceil(64);
         if survey.has_subroutines {
             // Such a frame keeps nothing but references and nulls in these slots: see `layout::Frame`.
-            return ReferenceLocals { locals, starts: [0].into(), writes: [].into(), at_starts: vec![!0; words].into() };
+            return ReferenceLocals {
+                locals,
+                starts: [0].into(),
+                writes: [].into(),
+                at_starts: vec![!0; words].into(),
+            };
         }
         let starts = survey.block_starts(code);
         let edges = survey.edges(code, &starts);
-        survey.writes.retain_mut(|write| locals.binary_search(&write.variable).map(|at| write.variable = at as u16).is_ok());
+        survey
+            .writes
+            .retain_mut(|write| locals.binary_search(&write.variable).map(|at| write.variable = at as u16).is_ok());
         let at_starts = vec![!0; starts.len() * words].into();
         let mut analysis = ReferenceLocals { locals, starts, writes: survey.writes.into(), at_starts };
         analysis.solve(&edges);

@@ -28,7 +28,11 @@ fn check(descriptor: &str, text: &str, expected: &[&[i32]]) {
 
 #[test]
 fn a_local_is_reported_for_as_long_as_it_holds_a_reference() {
-    check("(LC;ILC;)V", &format!("{CALL} iconst_0 istore_2 {CALL} aload_0 astore_1 {CALL} return"), &[&[0, 2], &[0], &[0, 1]]);
+    check(
+        "(LC;ILC;)V",
+        &format!("{CALL} iconst_0 istore_2 {CALL} aload_0 astore_1 {CALL} return"),
+        &[&[0, 2], &[0], &[0, 1]],
+    );
     check("(LC;LC;)V", &format!("lconst_0 lstore_0 {CALL} return"), &[&[]]);
     check("(LC;I)V", &format!("iload_1 ifeq >join aload_0 astore_2 {CALL} join: {CALL} return"), &[&[0, 2], &[0]]);
     check("(LC;)V", &format!("again: {CALL} iconst_0 istore_0 goto >again"), &[&[]]);
@@ -43,7 +47,9 @@ fn the_stack_is_reported_once_wherever_it_is() {
 
 #[test]
 fn a_handler_has_only_what_every_covered_instruction_has() {
-    let text = format!("from: iconst_0 istore_0 {CALL} iconst_0 istore_1 to: return catch: pop {CALL} return try:from:to:catch");
+    let text = format!(
+        "from: iconst_0 istore_0 {CALL} iconst_0 istore_1 to: return catch: pop {CALL} return try:from:to:catch"
+    );
     check("(LC;LC;)V", &text, &[&[1], &[1]]);
 }
 
