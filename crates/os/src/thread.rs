@@ -137,6 +137,12 @@ impl Affinity {
     }
 }
 
+/// Whether this process still has the thread that [`thread_id`](crate::thread_id) gave this number.
+pub fn thread_exists(id: u64) -> bool {
+    // SAFETY: signal 0 is only a check.
+    unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), id, 0) == 0 }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -159,10 +165,4 @@ mod tests {
     fn an_impossible_stack_is_an_error() {
         assert!(spawn_thread(1 << 60, Box::new(|| ())).is_err());
     }
-}
-
-/// Whether this process still has the thread that [`thread_id`](crate::thread_id) gave this number.
-pub fn thread_exists(id: u64) -> bool {
-    // SAFETY: signal 0 is only a check.
-    unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), id, 0) == 0 }
 }
