@@ -1,6 +1,6 @@
-//! The link step: turns `jvm_exports.def` into the library's symbols and its version script.
+//! The link step of the VM and of the selector: turns the package's `jvm_exports.def` into its symbols.
 
-use std::fmt::Write;
+use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -8,36 +8,56 @@ use std::{env, fs};
 /// The symbol version that the JDK's libraries, and hosts linked against HotSpot, ask for.
 const VERSION: &str = "SUNWprivate_1.1";
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=jvm_exports.def");
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let (mut source, mut script) = (String::new(), format!("{VERSION} {{\n  global:\n"));
-    for line in fs::read_to_string("jvm_exports.def")?.lines().filter(|line| !line.starts_with('#')) {
+    let list = fs::read_to_string("jvm_exports.def")?;
+    let (mut source, mut names) = (String::new(), Vec::new());
+    for line in list.lines().filter(|line| !line.starts_with('#')) {
         let name = match line.split_whitespace().collect::<Vec<_>>()[..] {
             [] => continue,
             [name] => name,
             [name, "unsupported"] => {
-                writeln!(source, "unsupported!({name});")?;
+                source += &format!("unsupported!({name});\n");
                 name
             }
             _ => return Err(format!("jvm_exports.def: cannot read `{line}`").into()),
         };
-        writeln!(source, "export!({name});")?;
-        writeln!(script, "    {name};")?;
+        source += &format!("vibe_os::export!({name});\n");
+        names.push(name);
     }
     fs::write(out.join("exports.rs"), source)?;
-    fs::write(out.join("exports.map"), script + "};\n")?;
 
-    // GNU ld refuses a version script beside the one that rustc writes, so we use the lld that Rust ships.
-    let sysroot = String::from_utf8(Command::new(env::var("RUSTC")?).args(["--print", "sysroot"]).output()?.stdout)?;
-    let lld = Path::new(sysroot.trim()).join("lib/rustlib").join(env::var("HOST")?).join("bin/gcc-ld");
-    for argument in [
-        format!("-B{}", lld.display()),
-        "-fuse-ld=lld".into(),
-        "-Wl,-soname,libjvm.so".into(),
-        format!("-Wl,--version-script={}", out.join("exports.map").display()),
-    ] {
+    // The JDK's libraries find the VM by the name that it gives itself, so the selector must not answer to that.
+    let is_vm = env::var("CARGO_PKG_NAME")? == "vibejvm";
+    let link = if env::var("CARGO_CFG_TARGET_OS")? == "macos" { mach_o } else { elf };
+    for argument in link(&names, &out.join("exports.map"), is_vm)? {
         println!("cargo::rustc-link-arg-cdylib={argument}");
     }
     Ok(())
+}
+
+fn elf(names: &[&str], script: &Path, is_vm: bool) -> Result<Vec<String>, Box<dyn Error>> {
+    fs::write(script, format!("{VERSION} {{\n  global:\n    {};\n}};\n", names.join(";\n    ")))?;
+    // GNU ld refuses a version script beside the one that rustc writes, so we use the lld that Rust ships.
+    let sysroot = String::from_utf8(Command::new(env::var("RUSTC")?).args(["--print", "sysroot"]).output()?.stdout)?;
+    let lld = Path::new(sysroot.trim()).join("lib/rustlib").join(env::var("HOST")?).join("bin/gcc-ld");
+    let mut arguments = vec![
+        format!("-B{}", lld.display()),
+        "-fuse-ld=lld".into(),
+        format!("-Wl,--version-script={}", script.display()),
+    ];
+    arguments.extend(is_vm.then(|| "-Wl,-soname,libjvm.so".into()));
+    Ok(arguments)
+}
+
+fn mach_o(names: &[&str], list: &Path, is_vm: bool) -> Result<Vec<String>, Box<dyn Error>> {
+    fs::write(list, format!("_{}\n", names.join("\n_")))?;
+    Ok(vec![
+        // The linker adds this list to rustc's.
+        format!("-Wl,-exported_symbols_list,{}", list.display()),
+        format!("-Wl,-install_name,@rpath/{}.dylib", if is_vm { "libjvm" } else { "libvibeselector" }),
+        // HotSpot's, which the JDK's libraries have recorded.
+        "-Wl,-compatibility_version,1.0.0,-current_version,1.0.0".into(),
+    ])
 }

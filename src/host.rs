@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use vibe_options::Stream;
+use vibe_os::abi::VaList;
 use vibe_runtime::Vm;
 use vibe_runtime::shutdown::{Obstacle, dismantle};
 
 use crate::jni::{JNI_ERR, JNI_OK};
-use crate::variadic::VaList;
 
 const JNI_EEXIST: i32 = -5;
 
@@ -41,7 +41,7 @@ enum Phase {
 /// What a host asks to be called instead of the C library.
 #[derive(Clone, Copy)]
 pub struct Hooks {
-    pub vfprintf: Option<unsafe extern "C" fn(*mut libc::FILE, *const c_char, *mut VaList) -> c_int>,
+    pub vfprintf: Option<unsafe extern "C" fn(*mut libc::FILE, *const c_char, VaList) -> c_int>,
     pub exit: Option<extern "C" fn(c_int)>,
     pub abort: Option<extern "C" fn()>,
 }

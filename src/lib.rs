@@ -12,7 +12,6 @@ mod jio;
 mod jni;
 mod jvm;
 mod natives;
-mod variadic;
 
 mod prelude {
     pub use std::ffi::{CStr, c_char};

@@ -1,13 +1,13 @@
 //! Calling methods and constructors.
 
 use vibe_classfile::descriptor;
+use vibe_os::abi::{Reader, forward_variadic};
 use vibe_runtime::Raw;
 use vibe_runtime::exec::Placement;
 
 use super::{JniType, Typed};
 use crate::glue::{FromC, Parameter};
 use crate::prelude::*;
-use crate::variadic::{VaList, forward_variadic};
 
 /// A `va_list` or an array of `jvalue`.
 pub trait Arguments: Parameter<C = *const ()> + for<'s> FromC<'s> {
@@ -16,7 +16,7 @@ pub trait Arguments: Parameter<C = *const ()> + for<'s> FromC<'s> {
     unsafe fn next(&mut self, kind: Kind) -> u64;
 }
 
-pub struct List(VaList);
+pub struct List(Reader);
 pub struct Array(*const u64);
 
 impl Parameter for List {
@@ -25,8 +25,8 @@ impl Parameter for List {
 
 impl FromC<'_> for List {
     unsafe fn from_c(_: &mut Thread, list: *const ()) -> Throws<Self> {
-        // SAFETY: the caller's promise. Reading from a copy leaves the caller's list as it was.
-        Ok(List(unsafe { *list.cast() }))
+        // SAFETY: the caller's promise.
+        Ok(List(unsafe { Reader::new(list.cast()) }))
     }
 }
 
@@ -43,7 +43,9 @@ impl FromC<'_> for Array {
 impl Arguments for List {
     unsafe fn next(&mut self, kind: Kind) -> u64 {
         // SAFETY: the caller's promise.
-        unsafe { self.0.next(kind) }
+        let bits = unsafe { *self.0.advance(kind.is_floating()) };
+        // C has passed a `float` as a `double`.
+        if kind == Kind::Float { (f64::from_bits(bits) as f32).to_bits().into() } else { bits }
     }
 }
 

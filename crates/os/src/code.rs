@@ -1,25 +1,20 @@
-//! Executable memory. Each chunk is mapped twice, so that no page is ever writable and executable at once.
+//! Executable memory, which no thread can both write and run at once.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
 use std::io;
-use std::os::fd::{AsRawFd, FromRawFd};
 use std::sync::OnceLock;
 
-use libc::{MAP_ANONYMOUS, MAP_NORESERVE, MAP_SHARED, PROT_EXEC, PROT_READ, PROT_WRITE};
 use parking_lot::Mutex;
 
-use crate::memory::{Reservation, resource_limit};
-use crate::{Fence, checked};
+use crate::Fence;
+use crate::native::code::{Chunk, FIRST_CHUNK_BYTES, MAX_CHUNKS};
 
 const ALIGNMENT: usize = 16;
-const FIRST_CHUNK_BYTES: usize = 8 << 20;
-/// Each chunk is twice the size of the one before, which makes about 2 GB in all.
-const MAX_CHUNKS: usize = 8;
 /// How much is faulted in at a time. A multiple of every page size.
 const BATCH_BYTES: usize = 64 << 10;
 
 pub struct CodeSpace {
+    /// Each is twice the size of the one before.
     chunks: [OnceLock<Chunk>; MAX_CHUNKS],
     allocator: Mutex<Allocator>,
 }
@@ -51,11 +46,8 @@ impl CodeSpace {
         allocator.used += bytes;
         drop(allocator);
 
-        let chunk = self.chunk_of(address).expect("allocated in a chunk");
-        let destination = chunk.writable.start() + (address - chunk.executable.start());
         // SAFETY: this call alone was given these bytes of the chunk.
-        unsafe { (destination as *mut u8).copy_from_nonoverlapping(code.as_ptr(), code.len()) };
-        flush_instruction_cache(address, bytes);
+        unsafe { self.chunk_of(address).expect("allocated in a chunk").write(address, code) };
         if cfg!(target_arch = "aarch64") && hole.is_some() {
             // The flush reaches every core's cache, but not its pipeline. Only where code has run before can
             // a predicted branch have brought old instructions there, so fresh memory needs no system call.
@@ -82,7 +74,7 @@ impl CodeSpace {
     }
 
     fn chunk_of(&self, address: usize) -> Option<&Chunk> {
-        self.chunks.iter().map_while(OnceLock::get).find(|chunk| chunk.executable.range().contains(&address))
+        self.chunks.iter().map_while(OnceLock::get).find(|chunk| chunk.range().contains(&address))
     }
 
     fn extend(&self, allocator: &mut Allocator, bytes: usize) -> io::Result<usize> {
@@ -99,67 +91,15 @@ impl CodeSpace {
         allocator.top += bytes;
         if allocator.top > allocator.populated {
             let end = allocator.top.next_multiple_of(BATCH_BYTES);
-            chunk.populate(allocator.populated, end);
-            // A page that is mapped twice counts twice as resident. Shared memory keeps its contents.
-            let writable = chunk.writable.start();
-            if offset >= BATCH_BYTES {
-                chunk.writable.advise(writable..writable + offset / BATCH_BYTES * BATCH_BYTES, libc::MADV_DONTNEED);
-            }
+            chunk.advance(offset / BATCH_BYTES * BATCH_BYTES, allocator.populated..end);
             allocator.populated = end;
         }
-        Ok(chunk.executable.start() + offset)
+        Ok(chunk.range().start + offset)
     }
 }
 
 fn padded(len: usize) -> usize {
     len.max(1).next_multiple_of(ALIGNMENT)
-}
-
-#[cfg(target_arch = "aarch64")]
-fn flush_instruction_cache(address: usize, bytes: usize) {
-    unsafe extern "C" {
-        fn __clear_cache(start: usize, end: usize);
-    }
-    // SAFETY: the range is mapped. Data caches act as if physically tagged, so the executable view serves for both.
-    unsafe { __clear_cache(address, address + bytes) };
-}
-
-/// Instruction fetch is coherent with stores on x86-64.
-#[cfg(target_arch = "x86_64")]
-fn flush_instruction_cache(_address: usize, _bytes: usize) {}
-
-struct Chunk {
-    writable: Reservation,
-    executable: Reservation,
-}
-
-impl Chunk {
-    fn new(bytes: usize) -> io::Result<Chunk> {
-        Self::from_memory_file(bytes).or_else(|_| Self::from_shared_memory(bytes))
-    }
-
-    fn from_memory_file(bytes: usize) -> io::Result<Chunk> {
-        if resource_limit(libc::RLIMIT_FSIZE).is_some_and(|limit| limit < bytes as u64) {
-            return Err(io::ErrorKind::FileTooLarge.into());
-        }
-        // SAFETY: the name is a C string, and nothing else owns the new descriptor.
-        let file = unsafe { File::from_raw_fd(checked(libc::memfd_create(c"jvm-code".as_ptr(), libc::MFD_CLOEXEC))?) };
-        file.set_len(bytes as u64)?;
-        let view = |protection| Reservation::map(0, bytes, PROT_READ | protection, MAP_SHARED, file.as_raw_fd());
-        Ok(Chunk { writable: view(PROT_WRITE)?, executable: view(PROT_EXEC)? })
-    }
-
-    /// For where memory files are forbidden or limited in size.
-    fn from_shared_memory(bytes: usize) -> io::Result<Chunk> {
-        let flags = MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE;
-        let writable = Reservation::map(0, bytes, PROT_READ | PROT_WRITE, flags, -1)?;
-        Ok(Chunk { executable: writable.alias(PROT_READ | PROT_EXEC)?, writable })
-    }
-
-    fn populate(&self, from: usize, to: usize) {
-        self.writable.populate(self.writable.start() + from..self.writable.start() + to);
-        self.executable.advise(self.executable.start() + from..self.executable.start() + to, libc::MADV_POPULATE_READ);
-    }
 }
 
 /// Freed blocks, merged with their neighbours and handed out by best fit.

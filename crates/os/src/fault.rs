@@ -3,11 +3,13 @@
 use std::arch::asm;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use crate::native::signals::register;
+
 /// The registers of a thread that a signal has interrupted. It resumes with what they are changed to.
 pub struct Fault<'a>(pub(crate) &'a mut libc::ucontext_t);
 
 #[derive(Clone, Copy)]
-enum Register {
+pub(crate) enum Register {
     Pc,
     Frame,
     Stack,
@@ -16,36 +18,20 @@ enum Register {
 }
 
 impl Fault<'_> {
-    #[cfg(target_arch = "x86_64")]
-    fn register(&mut self, register: Register) -> &mut i64 {
-        &mut self.0.uc_mcontext.gregs[[libc::REG_RIP, libc::REG_RBP, libc::REG_RSP][register as usize] as usize]
-    }
-
-    #[cfg(target_arch = "aarch64")]
-    fn register(&mut self, register: Register) -> &mut u64 {
-        let context = &mut self.0.uc_mcontext;
-        match register {
-            Register::Pc => &mut context.pc,
-            Register::Frame => &mut context.regs[29],
-            Register::Stack => &mut context.sp,
-            Register::Link => &mut context.regs[30],
-        }
-    }
-
-    fn set(&mut self, register: Register, value: usize) {
-        *self.register(register) = value as _;
+    fn set(&mut self, which: Register, value: usize) {
+        *register(self.0, which) = value as _;
     }
 
     pub fn pc(&mut self) -> usize {
-        *self.register(Register::Pc) as usize
+        *register(self.0, Register::Pc) as usize
     }
 
     pub fn frame_pointer(&mut self) -> usize {
-        *self.register(Register::Frame) as usize
+        *register(self.0, Register::Frame) as usize
     }
 
     pub fn stack_pointer(&mut self) -> usize {
-        *self.register(Register::Stack) as usize
+        *register(self.0, Register::Stack) as usize
     }
 
     /// Makes the thread go on as if the instruction before `return_address` had called `function`.

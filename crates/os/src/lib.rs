@@ -1,13 +1,18 @@
-//! All that differs between operating systems, behind safe types. Linux on x86-64 and AArch64 so far.
+//! All that differs between operating systems, behind safe types.
+//!
+//! The modules here hold what POSIX gives. The rest comes from `native`: `linux` and `macos` have the same
+//! files, with the same items in them.
 
+pub mod abi;
 mod code;
 mod descriptors;
 mod exit_hook;
 mod fault;
-mod fence;
 mod library;
-mod limits;
 mod memory;
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
+mod native;
 mod parker;
 pub mod signals;
 mod system;
@@ -19,14 +24,18 @@ pub use code::CodeSpace;
 pub use descriptors::close_duplicates;
 pub use exit_hook::ExitHook;
 pub use fault::{Fault, FaultGuard};
-pub use fence::Fence;
 pub use library::{keeping_float_mode, library_path_of, own_library_path};
-pub use limits::{available_memory, is_containerized, processor_count};
 pub use memory::{Reservation, address_space_limit, page_size};
+pub use native::fence::Fence;
+pub use native::limits::{available_memory, is_containerized, processor_count};
+pub use native::process::{
+    LIBRARY_PATH_VARIABLE, default_library_path, is_privileged, standard_error, standard_output,
+};
+pub use native::thread::{current_stack, errno_address, set_thread_name, thread_exists, thread_id};
 pub use parker::Parker;
 pub use signals::{Crash, Signals};
-pub use system::{calendar_time, host_name, is_privileged, monotonic_nanos};
-pub use thread::{current_stack, errno_address, set_thread_name, spawn_thread, thread_exists, thread_id};
+pub use system::{calendar_time, host_name, monotonic_nanos};
+pub use thread::spawn_thread;
 
 /// The result of a C function that returns -1 and sets `errno` when it fails.
 fn checked(result: libc::c_int) -> io::Result<libc::c_int> {

@@ -5,6 +5,7 @@ use std::io;
 use std::ops::Range;
 
 use crate::checked;
+use crate::native::memory as native;
 
 pub fn page_size() -> usize {
     // SAFETY: `sysconf` has no preconditions.
@@ -16,7 +17,7 @@ pub fn address_space_limit() -> Option<u64> {
     resource_limit(libc::RLIMIT_AS)
 }
 
-pub(crate) fn resource_limit(resource: libc::__rlimit_resource_t) -> Option<u64> {
+pub(crate) fn resource_limit(resource: native::Resource) -> Option<u64> {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
     // SAFETY: `limit` is writable.
     unsafe { libc::getrlimit(resource, &mut limit) };
@@ -68,17 +69,7 @@ impl Reservation {
         Self::adopt(start, bytes)
     }
 
-    /// Maps the pages of a shared mapping a second time.
-    pub(crate) fn alias(&self, protection: c_int) -> io::Result<Reservation> {
-        // SAFETY: with an old size of zero the old mapping stays as it is.
-        let start = unsafe { libc::mremap(self.start as *mut c_void, 0, self.bytes, libc::MREMAP_MAYMOVE) };
-        let alias = Self::adopt(start, self.bytes)?;
-        // SAFETY: nothing uses the new mapping yet.
-        checked(unsafe { libc::mprotect(start, self.bytes, protection) })?;
-        Ok(alias)
-    }
-
-    fn adopt(start: *mut c_void, bytes: usize) -> io::Result<Reservation> {
+    pub(crate) fn adopt(start: *mut c_void, bytes: usize) -> io::Result<Reservation> {
         if start == libc::MAP_FAILED {
             return Err(io::Error::last_os_error());
         }
@@ -107,26 +98,21 @@ impl Reservation {
     /// Nothing may rely on the contents.
     pub unsafe fn release(&self, range: Range<usize>) -> bool {
         assert!((range.start | range.end).is_multiple_of(page_size()), "{range:x?} is not whole pages");
-        self.advise(range, libc::MADV_DONTNEED)
+        // SAFETY: the caller's promise.
+        unsafe { native::release(self, range) }
     }
 
     /// Faults committed pages in with one call, which is cheaper than touching each. Only a hint.
     pub fn populate(&self, range: Range<usize>) {
-        self.advise(range, libc::MADV_POPULATE_WRITE);
+        native::populate(self, range);
     }
 
     /// Asks for huge pages in `range`, or for small ones only. Only a hint.
     pub fn prefer_huge_pages(&self, range: Range<usize>, huge: bool) {
-        self.advise(range, if huge { libc::MADV_HUGEPAGE } else { libc::MADV_NOHUGEPAGE });
+        native::prefer_huge_pages(self, range, huge);
     }
 
-    pub(crate) fn advise(&self, range: Range<usize>, advice: c_int) -> bool {
-        let (start, bytes) = self.covering_pages(range);
-        // SAFETY: the pages are ours, and only `release` passes advice that changes what they hold.
-        unsafe { libc::madvise(start, bytes, advice) == 0 }
-    }
-
-    fn covering_pages(&self, range: Range<usize>) -> (*mut c_void, usize) {
+    pub(crate) fn covering_pages(&self, range: Range<usize>) -> (*mut c_void, usize) {
         assert!(self.start <= range.start && range.start <= range.end && range.end <= self.range().end);
         let start = range.start & !(page_size() - 1);
         (start as *mut c_void, range.end - start)

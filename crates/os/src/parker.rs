@@ -4,6 +4,8 @@ use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
+use crate::native::wait::{wait_while, wake_one};
+
 const WAITING: i32 = -1;
 const EMPTY: i32 = 0;
 const PERMIT: i32 = 1;
@@ -20,7 +22,7 @@ impl Parker {
     /// Leaves the permit. Safe in a signal handler.
     pub fn unpark(&self) {
         if self.0.swap(PERMIT, SeqCst) == WAITING {
-            self.futex(libc::FUTEX_WAKE, 1, None);
+            wake_one(&self.0);
         }
     }
 
@@ -43,16 +45,9 @@ impl Parker {
             if left == Some(Duration::ZERO) {
                 break;
             }
-            self.futex(libc::FUTEX_WAIT, WAITING, left);
+            wait_while(&self.0, WAITING, left);
         }
         self.0.swap(EMPTY, SeqCst) == PERMIT
-    }
-
-    fn futex(&self, operation: i32, value: i32, timeout: Option<Duration>) {
-        let timeout = timeout.map(|t| libc::timespec { tv_sec: t.as_secs() as i64, tv_nsec: t.subsec_nanos().into() });
-        let timeout = timeout.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
-        // SAFETY: the word and the timeout outlive the call.
-        unsafe { libc::syscall(libc::SYS_futex, &self.0, operation | libc::FUTEX_PRIVATE_FLAG, value, timeout) };
     }
 }
 

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 use libc::{SIG_DFL, SIG_IGN, siginfo_t};
 use parking_lot::Mutex;
 
+use crate::native::signals::{OWN_NAMES, is_sent};
 use crate::{Fault, Parker, checked};
 
 /// Dispositions that are not the address of a handler, with the values that `jdk.internal.misc.Signal` gives them.
@@ -178,15 +179,18 @@ impl Drop for Signals {
 
 /// The number of a signal, named with or without `SIG`.
 pub fn number_of(name: &str) -> Option<i32> {
-    // In the order of their numbers, which are the same on x86-64 and AArch64.
-    const NAMES: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT \
-                         STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
-    match name.strip_prefix("SIG").unwrap_or(name) {
-        "IOT" => Some(libc::SIGABRT),
-        "CLD" => Some(libc::SIGCHLD),
-        "POLL" => Some(libc::SIGIO),
-        name => NAMES.split(' ').position(|known| known == name).map(|index| index as i32 + 1),
-    }
+    use libc::*;
+    #[rustfmt::skip]
+    const NAMES: [(&str, c_int); 30] = [
+        ("HUP", SIGHUP), ("INT", SIGINT), ("QUIT", SIGQUIT), ("ILL", SIGILL), ("TRAP", SIGTRAP),
+        ("ABRT", SIGABRT), ("IOT", SIGIOT), ("BUS", SIGBUS), ("FPE", SIGFPE), ("KILL", SIGKILL),
+        ("USR1", SIGUSR1), ("SEGV", SIGSEGV), ("USR2", SIGUSR2), ("PIPE", SIGPIPE), ("ALRM", SIGALRM),
+        ("TERM", SIGTERM), ("CHLD", SIGCHLD), ("CONT", SIGCONT), ("STOP", SIGSTOP), ("TSTP", SIGTSTP),
+        ("TTIN", SIGTTIN), ("TTOU", SIGTTOU), ("URG", SIGURG), ("XCPU", SIGXCPU), ("XFSZ", SIGXFSZ),
+        ("VTALRM", SIGVTALRM), ("PROF", SIGPROF), ("WINCH", SIGWINCH), ("IO", SIGIO), ("SYS", SIGSYS),
+    ];
+    let name = name.strip_prefix("SIG").unwrap_or(name);
+    NAMES.iter().chain(OWN_NAMES).find(|(known, _)| *known == name).map(|&(_, number)| number)
 }
 
 /// Sends `signal` to the calling thread.
@@ -229,11 +233,11 @@ extern "C" fn count(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
 
 extern "C" fn crashed(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes valid `info` and `context`, and `recover` is 0 or what `on_bus_error` stored.
-    let (recover, mut fault, is_sent) = unsafe {
+    let (recover, mut fault, was_sent) = unsafe {
         let recover = std::mem::transmute::<usize, Option<fn(&mut Fault) -> bool>>(SHARED.recover.load(SeqCst));
-        (recover, Fault(&mut *context.cast()), (*info).si_code <= 0)
+        (recover, Fault(&mut *context.cast()), is_sent(&*info))
     };
-    if signal == libc::SIGBUS && !is_sent && recover.is_some_and(|recover| recover(&mut fault)) {
+    if signal == libc::SIGBUS && !was_sent && recover.is_some_and(|recover| recover(&mut fault)) {
         return;
     }
     let (pc, frame_pointer, stack_pointer) = (fault.pc(), fault.frame_pointer(), fault.stack_pointer());

@@ -1,4 +1,4 @@
-//! Small questions to the system: the time, the host and the process's rights.
+//! Small questions to the system: the time and the host.
 
 pub fn monotonic_nanos() -> i64 {
     let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
@@ -23,12 +23,6 @@ pub fn host_name() -> String {
     // SAFETY: the buffer is writable for the length given.
     unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len()) };
     std::ffi::CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned()
-}
-
-/// Whether the process has more rights than whoever started it, so that it must not trust its environment.
-pub fn is_privileged() -> bool {
-    // SAFETY: `getauxval` has no preconditions.
-    unsafe { libc::getauxval(libc::AT_SECURE) != 0 }
 }
 
 #[cfg(test)]

@@ -7,7 +7,6 @@ use vibe_classfile::Constant;
 use crate::{Thread, Throws, jdk};
 
 pub const VM_NAME: &str = "VibeJVM 64-Bit Server VM";
-const SYSTEM_LIBRARY_PATH: &str = "/usr/java/packages/lib:/usr/lib64:/lib64:/lib:/usr/lib";
 
 /// The JDK's own version. Programs expect the VM's to equal it.
 fn runtime_version(t: &mut Thread) -> Throws<Vec<u8>> {
@@ -23,11 +22,10 @@ fn runtime_version(t: &mut Thread) -> Throws<Vec<u8>> {
 pub fn initial(t: &mut Thread) -> Throws<Vec<(Vec<u8>, Vec<u8>)>> {
     let (vm, version) = (t.vm(), runtime_version(t)?);
     let variable = |name: &str| std::env::var_os(name).map(|value| value.as_bytes().to_vec());
-    let library_path = variable("LD_LIBRARY_PATH").map_or(vec![], |path| [&path[..], b":"].concat());
     let defaults: [(&str, Vec<u8>); 13] = [
         ("java.home", vm.java_home.as_os_str().as_bytes().into()),
         ("sun.boot.library.path", vm.java_home.join("lib").as_os_str().as_bytes().into()),
-        ("java.library.path", [&library_path, SYSTEM_LIBRARY_PATH.as_bytes()].concat()),
+        ("java.library.path", vibe_os::default_library_path().into_encoded_bytes()),
         ("java.class.path", variable("CLASSPATH").unwrap_or_default()),
         ("java.vm.specification.name", "Java Virtual Machine Specification".into()),
         ("java.vm.specification.vendor", "Oracle Corporation".into()),

@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use super::affinity::Affinity;
 use crate::page_size;
-use crate::thread::Affinity;
 
 /// The machine's physical memory, or the container's limit if that is lower.
 pub fn available_memory(use_container: bool) -> u64 {

@@ -8,7 +8,7 @@ use libc::{
     MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE,
 };
 
-use crate::thread::Affinity;
+use super::affinity::Affinity;
 
 /// The kernel remembers whether the process has registered for `membarrier`, so this holds no state.
 #[derive(Debug, Default)]
