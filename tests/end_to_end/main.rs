@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod clients;
+mod command;
 mod compilation;
 mod embedding;
 mod exports;

@@ -82,6 +82,24 @@ pub fn scratch(name: &str) -> PathBuf {
     folder
 }
 
+/// An empty folder outside the checkout, which is removed with this value.
+pub struct Outside(pub PathBuf);
+
+impl Outside {
+    pub fn new(name: &str) -> Outside {
+        let folder = env::temp_dir().canonicalize().unwrap().join(format!("vibejvm-{name}-{}", std::process::id()));
+        fs::create_dir(&folder).unwrap();
+        Outside(folder)
+    }
+}
+
+impl Drop for Outside {
+    fn drop(&mut self) {
+        _ = Command::new("chmod").args(["-R", "u+w"]).arg(&self.0).status();
+        _ = fs::remove_dir_all(&self.0);
+    }
+}
+
 /// A folder that `make` fills, unless it has done so for the same inputs. Test processes may race for it.
 pub fn made_once(name: &str, inputs: impl Hash, make: impl FnOnce(&Path)) -> PathBuf {
     let mut hasher = DefaultHasher::new();

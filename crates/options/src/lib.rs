@@ -107,8 +107,7 @@ type Parsed<T = ()> = Result<T, String>;
 impl Options {
     /// Reads the arguments of `JNI_CreateJavaVM`, with the environment variables and files that add to them.
     pub fn parse(arguments: &[&[u8]], ignore_unrecognized: bool) -> Result<Options, OptionError> {
-        let variable = |name: &str| std::env::var_os(name).filter(|_| !vibe_os::is_privileged());
-        Self::parse_with(arguments, ignore_unrecognized, &variable)
+        Self::parse_with(arguments, ignore_unrecognized, &trusted_variable)
     }
 
     /// Like [`Options::parse`], in another environment than the process's.
@@ -140,6 +139,25 @@ impl Options {
             self.messages.push(line);
         }
     }
+}
+
+/// Each `-XX:+UseVibe` (true) and `-XX:-UseVibe` that applies to the arguments of `JNI_CreateJavaVM`, in order.
+/// No other option is judged, as they may be meant for HotSpot.
+pub fn vibe_switches(arguments: &[&[u8]]) -> Vec<bool> {
+    let switch = |bytes: &[u8]| match bytes.strip_prefix(b"-XX:").unwrap_or(bytes) {
+        b"+UseVibe" => Some(true),
+        b"-UseVibe" => Some(false),
+        _ => None,
+    };
+    match sources::gather(arguments, &trusted_variable, &mut Vec::new()) {
+        Ok(gathered) => gathered.iter().filter_map(|argument| switch(&argument.bytes)).collect(),
+        // The VM that is chosen will name the fault.
+        Err(_) => arguments.iter().copied().filter_map(switch).collect(),
+    }
+}
+
+fn trusted_variable(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|_| !vibe_os::is_privileged())
 }
 
 fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
