@@ -10,6 +10,7 @@ mod generated;
 mod hosts;
 mod launcher;
 mod lifecycle;
+mod packages;
 mod process;
 mod programs;
 mod setup;
