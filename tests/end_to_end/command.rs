@@ -203,6 +203,8 @@ fn doctor_says_what_runs_and_what_is_wrong() {
     let jdk = installed("doctor");
     let healthy = run(&mut vibejvm(&jdk, "doctor")).succeeded().mentioned(&format!("java                {HOTSPOT}\n"));
     healthy.mentioned(&format!("java -XX:+UseVibe   {VIBE}")).mentioned(&format!("vibejvm run         {VIBE}\n"));
+    let unread = std::io::pipe().unwrap().1;
+    assert!(vibejvm(&jdk, "doctor").stdout(unread).status().unwrap().success());
     fs::write(jdk.join("lib/server/libjvm.so.vibe"), "cut short").unwrap();
     run(&mut vibejvm(&jdk, "doctor")).exited_with(1).mentioned("damaged: run `vibejvm install`");
     run(vibejvm("".as_ref(), "doctor").env("PATH", "/nowhere")).exited_with(1).mentioned("found no JDK");

@@ -11,7 +11,7 @@ use vibe_installation::{
 
 use crate::jdk::{Jdk, java_on_path};
 use crate::package::Package;
-use crate::{install, run};
+use crate::{install, run, say};
 
 const SETTINGS: [&str; 5] =
     [run::ALTERNATE_VM, LIBRARY_PATH_VARIABLE, "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"];
@@ -24,9 +24,9 @@ struct Report {
 impl Report {
     fn line(&mut self, subject: &str, finding: Result<impl Display>) {
         match finding {
-            Ok(finding) => println!("{subject:<20}{finding}"),
+            Ok(finding) => say(format_args!("{subject:<20}{finding}")),
             Err(problem) => {
-                println!("{subject:<20}PROBLEM: {problem:#}");
+                say(format_args!("{subject:<20}PROBLEM: {problem:#}"));
                 self.problems += 1;
             }
         }

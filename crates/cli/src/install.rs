@@ -12,9 +12,9 @@ use anyhow::{Context, Result, bail, ensure};
 use vibe_installation::{INSTALLED_VIBE, KEPT_HOTSPOT, Role, VM, library_in, role_of};
 
 use crate::files::{lock, remove, replace, staging_path};
-use crate::home;
 use crate::jdk::Jdk;
 use crate::package::Package;
+use crate::{home, say};
 
 pub fn install(jdk: &Jdk, package: &Package) -> Result<()> {
     jdk.check(package.cpu)?;
@@ -40,7 +40,10 @@ pub fn install(jdk: &Jdk, package: &Package) -> Result<()> {
         }
         outcome
     })?;
-    println!("Installed in {}: `java -XX:+UseVibe` runs VibeJVM, and plain `java` runs HotSpot.", jdk.root.display());
+    say(format_args!(
+        "Installed in {}: `java -XX:+UseVibe` runs VibeJVM, and plain `java` runs HotSpot.",
+        jdk.root.display()
+    ));
     Ok(())
 }
 
@@ -56,7 +59,11 @@ pub fn uninstall(jdk: &Jdk) -> Result<()> {
         [hotspot, vibe, &staging_path(folder)].into_iter().try_for_each(remove)?;
         Ok(was_installed)
     })?;
-    println!("VibeJVM {} {}.", if was_installed { "is removed from" } else { "was not in" }, jdk.root.display());
+    say(format_args!(
+        "VibeJVM {} {}.",
+        if was_installed { "is removed from" } else { "was not in" },
+        jdk.root.display()
+    ));
     Ok(())
 }
 

@@ -10,6 +10,7 @@ mod package;
 mod run;
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -60,6 +61,11 @@ fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+/// Prints a line. It is no failure that nobody reads it, as with `vibejvm doctor | head`.
+fn say(line: std::fmt::Arguments) {
+    _ = writeln!(std::io::stdout(), "{line}");
 }
 
 fn perform(Arguments { jdk, library, action }: Arguments) -> Result<()> {

@@ -65,3 +65,31 @@ pub fn selected_vibe(folder: &Path) -> PathBuf {
     let found = folders.map(|folder| library_in(&folder, VM)).find(|library| role_of(library) == Some(Role::Vibe));
     found.unwrap_or_else(|| library_in(folder, INSTALLED_VIBE))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A Mach-O library for Apple Silicon that has one export and, as all do, a segment without sections.
+    fn mach_o(symbol: &str) -> Vec<u8> {
+        const SYMBOLS_AT: u32 = 32 + 72 + 24 + 80;
+        let header = [0xfeed_facf, 0x0100_000c, 0, 6, 3, SYMBOLS_AT - 32, 0, 0];
+        let segment = [&[0x19, 72][..], &[0; 16]].concat();
+        let table = [2, 24, SYMBOLS_AT, 1, SYMBOLS_AT + 16, symbol.len() as u32 + 1];
+        let exports = [&[0xb, 80, 0, 0, 0, 1][..], &[0; 14]].concat();
+        let words = [&header[..], &segment, &table, &exports, &[0, 0x010f, 0, 0]].concat();
+        words.into_iter().flat_map(u32::to_le_bytes).chain(symbol.bytes()).chain([0]).collect()
+    }
+
+    #[test]
+    fn apples_libraries_are_told_apart() {
+        let path = std::env::temp_dir().join(format!("vibe-mach-o-{}", std::process::id()));
+        let found = ["_VibeJVM_GetVersion", "_JNI_CreateJavaVM", "_main"].map(|symbol| {
+            std::fs::write(&path, mach_o(symbol)).unwrap();
+            identify(&path).map(|library| (library.role, library.cpu))
+        });
+        std::fs::remove_file(path).unwrap();
+        let cpu = Architecture::Aarch64;
+        assert_eq!(found, [Some((Role::Vibe, cpu)), Some((Role::OtherVm, cpu)), None]);
+    }
+}
