@@ -24,9 +24,24 @@ pub type JObject = usize;
 /// # Safety
 /// `env` is the calling thread's, which is in native code.
 #[inline(always)]
-pub unsafe fn enter<R: ToC>(env: Env, body: impl FnOnce(&mut Thread) -> Throws<R::Escaped>) -> R::C {
+pub unsafe fn enter<R: ToC>(env: Env, sets_aside: bool, body: impl FnOnce(&mut Thread) -> Throws<R::Escaped>) -> R::C {
+    // JNI forbids most calls while an exception is pending, but they work on HotSpot, and so libraries make them.
+    let guarded = |t: &mut Thread| {
+        let earlier = if sets_aside && t.check_exception().is_err() { set_exception_aside(t) } else { None };
+        let result = body(t);
+        if let Some(earlier) = earlier.filter(|_| t.check_exception().is_ok()) {
+            t.throw_object(earlier);
+        }
+        result
+    };
     // SAFETY: the caller's promise.
-    unsafe { Thread::enter(&*env.0, |t| t.jni_scope(body).map_or(R::ZERO, |result| R::to_c(result, t))) }
+    unsafe { Thread::enter(&*env.0, |t| t.jni_scope(guarded).map_or(R::ZERO, |result| R::to_c(result, t))) }
+}
+
+#[cold]
+#[inline(never)]
+fn set_exception_aside<'s>(t: &Thread<'s>) -> Option<Handle<'s>> {
+    t.pending_exception().inspect(|_| t.clear_exception())
 }
 
 /// The type of a parameter, and how C passes it.

@@ -23,7 +23,7 @@ impl FieldId {
         if field.offset() as u64 >= Self::VOLATILE {
             return Err(t.throw(jdk::InternalError, format_args!("{field} is too far into its object for JNI")));
         }
-        Ok(Self::encode(field))
+        field.expose(t).map(Self::encode)
     }
 
     /// The field, if this is the id of one.

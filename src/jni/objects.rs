@@ -35,12 +35,11 @@ fn throw(t: &mut Thread, exception: Handle) -> i32 {
 
 #[entry]
 fn throw_new(t: &mut Thread, class: ClassRef, message: Option<&CStr>) -> i32 {
-    t.clear_exception();
     let message = message.map(|message| t.new_string_from_mutf8(message.to_bytes())).transpose();
     status(message.map(|message| _ = t.throw_new(class, message, None)))
 }
 
-#[entry]
+#[entry(keep_exception)]
 fn exception_occurred<'s>(t: &mut Thread<'s>) -> Option<Handle<'s>> {
     t.pending_exception()
 }
@@ -50,12 +49,12 @@ pub unsafe extern "C" fn exception_check(env: Env) -> u8 {
     unsafe { &*env.0 }.record.pending_exception.get().0.min(1) as u8
 }
 
-#[entry]
+#[entry(keep_exception)]
 fn exception_describe(t: &mut Thread) {
     t.describe_exception();
 }
 
-#[entry]
+#[entry(keep_exception)]
 fn exception_clear(t: &mut Thread) {
     t.clear_exception();
 }
@@ -78,7 +77,7 @@ pub extern "C" fn ensure_local_capacity(_: Env, capacity: i32) -> i32 {
     if (0..=MOST_LOCAL_CAPACITY).contains(&capacity) { JNI_OK } else { JNI_ERR }
 }
 
-#[entry]
+#[entry(keep_exception)]
 fn push_local_frame(t: &mut Thread, capacity: i32) -> i32 {
     if !(0..=MOST_LOCAL_CAPACITY).contains(&capacity) {
         return JNI_ERR;
@@ -87,7 +86,7 @@ fn push_local_frame(t: &mut Thread, capacity: i32) -> i32 {
     JNI_OK
 }
 
-#[entry]
+#[entry(keep_exception)]
 fn pop_local_frame<'s>(t: &mut Thread<'s>, result: Option<Handle<'s>>) -> Option<Handle<'s>> {
     t.pop_local_frame(result)
 }
@@ -97,7 +96,7 @@ fn new_local_ref<'s>(_: &mut Thread<'s>, object: Option<Handle<'s>>) -> Option<H
     object
 }
 
-#[entry]
+#[entry(keep_exception)]
 fn delete_local_ref(t: &mut Thread, reference: JObject) {
     t.delete_local(reference);
 }

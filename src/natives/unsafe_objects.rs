@@ -38,7 +38,7 @@ fn throw_exception(t: &mut Thread, _unsafe: usize, exception: Handle) {
 
 fn field(t: &mut Thread, reflected: Handle, is_static: bool) -> Throws<FieldRef> {
     let field = reflection::field_of(t, reflected);
-    if field.is_static() == is_static { Ok(field) } else { Err(t.throw_plain(jdk::IllegalArgumentException)) }
+    if field.is_static() == is_static { field.expose(t) } else { Err(t.throw_plain(jdk::IllegalArgumentException)) }
 }
 
 #[entry]

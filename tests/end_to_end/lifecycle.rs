@@ -107,3 +107,8 @@ fn quit_prints_the_stacks_and_carries_on() {
     process.signal("TERM");
     process.finish().exited_with(128 + 15).mentioned("hook\n");
 }
+
+#[test]
+fn defining_classes_leads_to_unloading_them() {
+    run(&mut fixture(&["ThrowAway"])).succeeded().printed("unloaded before 60 MB of classes: true\n");
+}

@@ -63,6 +63,7 @@ public class LinkageCorners {
         overriding(50);
         overriding(51);
         specialOnAStranger();
+        Show.thrown("implements itself", () -> new Loader().define("Self", c -> c.withInterfaceSymbols(ClassDesc.of("Self"))));
 
         var missing = MethodHandleDesc.ofMethod(Kind.STATIC, CD_String, "none", MethodTypeDesc.of(ClassDesc.of("Absent")));
         Show.thrown("member before type", () -> Loader.run(new Loader().withRun("Run", code -> code.ldc(missing).areturn())));

@@ -7,6 +7,7 @@ use syn::{FnArg, ItemFn, ReturnType, parse_macro_input};
 /// Makes a C function whose first parameter is the `JNIEnv*`, and whose others convert to those declared.
 ///
 /// It goes from native code to running, opens a handle scope, and returns zero if the body throws.
+/// An exception that is pending is set aside for the call, unless the option is `keep_exception`.
 /// With `#[entry(no_env)]` there is no `JNIEnv*`, and the calling thread is looked up.
 #[proc_macro_attribute]
 pub fn entry(options: TokenStream, item: TokenStream) -> TokenStream {
@@ -21,10 +22,12 @@ pub fn entry(options: TokenStream, item: TokenStream) -> TokenStream {
         ReturnType::Default => quote!(()),
         ReturnType::Type(_, result) => quote!(#result),
     };
-    let (env_parameter, env) = match options.to_string().as_str() {
-        "" => (quote!(env: crate::glue::Env,), quote!(env)),
+    let options = options.to_string();
+    let sets_aside = options != "keep_exception";
+    let (env_parameter, env) = match options.as_str() {
+        "" | "keep_exception" => (quote!(env: crate::glue::Env,), quote!(env)),
         "no_env" => (quote!(), quote!(crate::glue::Env::current())),
-        _ => return quote!(compile_error!("the only option is `no_env`");).into(),
+        _ => return quote!(compile_error!("the options are `no_env` and `keep_exception`");).into(),
     };
     quote! {
         #(#attrs)*
@@ -37,7 +40,7 @@ pub fn entry(options: TokenStream, item: TokenStream) -> TokenStream {
 
             // SAFETY: the C caller keeps to JNI's rules: it is attached, and its arguments are what they claim.
             unsafe {
-                crate::glue::enter::<#result>(#env, |t| {
+                crate::glue::enter::<#result>(#env, #sets_aside, |t| {
                     #(let #names = crate::glue::FromC::from_c(t, #names)?;)*
                     let result = body::<#(#type_parameters),*>(t, #(#names),*);
                     crate::glue::ToC::escape(result, t)

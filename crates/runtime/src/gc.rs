@@ -1,6 +1,6 @@
 //! The runtime's side of garbage collection: roots, what follows a collection, and running out of memory.
 
-use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::{Condvar, Mutex};
 use vibe_contract::object::{Ref, RefSlot};
@@ -9,8 +9,9 @@ use vibe_options::Topic;
 
 use crate::object::Generation;
 use crate::thread::World;
-use crate::{Handle, Thread, Thrown, Throws, Vm, jdk};
+use crate::{Class, Handle, Thread, Thrown, Throws, Vm, jdk};
 
+const LEAST_METADATA_ALLOWANCE: usize = 24 << 20;
 const HEAP_SPACE: &str = "Java heap space";
 
 #[derive(Default)]
@@ -23,11 +24,22 @@ pub struct Collector {
     collections: AtomicU64,
     /// The VM's uptime at the last full collection.
     pub last_full_nanos: AtomicI64,
+    /// The bytes of metadata and code that have been made for classes that could be unloaded, since the last full
+    /// collection, and the bytes of those classes that it kept.
+    new_metadata: AtomicUsize,
+    kept_metadata: AtomicUsize,
     pending: Mutex<()>,
     has_pending: Condvar,
 }
 
 impl Collector {
+    /// Counts memory outside the heap that only a full collection can free.
+    pub(crate) fn charge(&self, class: &Class, bytes: usize) {
+        if class.can_unload() {
+            self.new_metadata.fetch_add(bytes, Relaxed);
+        }
+    }
+
     pub(crate) fn wake_reference_handler(&self) {
         let _guard = self.pending.lock();
         self.has_pending.notify_all();
@@ -73,7 +85,7 @@ impl Roots for AllRoots<'_> {
     }
 }
 
-fn collect(t: &Thread, world: &World, request: Request) {
+fn collect(t: &Thread, world: &World, request: Request, cause: &str) {
     let (vm, collector) = (t.vm(), &t.vm().collector);
     world.threads.iter().for_each(|thread| vm.heap.retire(&thread.record.tlab));
     let pins: Vec<Ref> = world.threads.iter().flat_map(|thread| thread.pins()).collect();
@@ -92,7 +104,6 @@ fn collect(t: &Thread, world: &World, request: Request) {
         collector.wake_reference_handler();
     }
     if vm.options.verbose_gc {
-        let cause = if request == Request::Full { "System.gc()" } else { "Allocation Failure" };
         let [before, after, committed] =
             [report.used_before, report.used_after, report.committed].map(|bytes| bytes >> 20);
         let (scope, millis) = (report.scope, report.duration.as_secs_f64() * 1e3);
@@ -106,7 +117,9 @@ fn collect(t: &Thread, world: &World, request: Request) {
 /// After a full collection: frees dead classes and loaders, and makes code forget what has moved or died.
 fn unload(vm: &Vm, report: &Report) {
     let dead: Vec<_> = report.dead_classes.iter().filter_map(|&id| vm.classes.remove(id)).collect();
+    let mut kept = 0;
     for class in vm.classes.snapshot() {
+        kept += if class.can_unload() { class.footprint() } else { 0 };
         class
             .used_methods()
             .filter_map(|method| method.code.get())
@@ -119,13 +132,26 @@ fn unload(vm: &Vm, report: &Report) {
                 .inspect(|links| links.lock().selectors.values().for_each(|selector| selector.forget_targets()));
         }
     }
+    vm.collector.kept_metadata.store(kept, Relaxed);
+    vm.collector.new_metadata.store(0, Relaxed);
     drop(dead);
     vm.loaders.free_dead();
 }
 
+/// Classes take next to nothing of the heap, so defining them would otherwise never lead to their unloading.
+pub(crate) fn collect_if_metadata_grew(t: &mut Thread) {
+    let (vm, collector) = (t.vm(), &t.vm().collector);
+    let allowance = || LEAST_METADATA_ALLOWANCE.max(collector.kept_metadata.load(Relaxed) + vm.heap.used_bytes() / 2);
+    let is_needed = || collector.new_metadata.load(Relaxed) > allowance();
+    if is_needed() {
+        vm.threads
+            .stop_the_world_if(t, is_needed, |t, world| collect(t, world, Request::Full, "Metadata GC Threshold"));
+    }
+}
+
 /// `System.gc`.
 pub fn collect_fully(t: &mut Thread) {
-    t.vm().threads.stop_the_world(t, |t, world| collect(t, world, Request::Full));
+    t.vm().threads.stop_the_world(t, |t, world| collect(t, world, Request::Full, "System.gc()"));
 }
 
 /// Collects, harder each time, until `attempt` succeeds.
@@ -147,7 +173,7 @@ pub(crate) fn collect_and_allocate(
         let own = vm.threads.stop_the_world_if(t, is_needed, |t, world| {
             [Request::ForAllocation { words, old }, Request::LastResort { words, old }].into_iter().find_map(
                 |request| {
-                    collect(t, world, request);
+                    collect(t, world, request, "Allocation Failure");
                     attempt(t)
                 },
             )

@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 use vibe_classfile::{AccessFlags, Constant};
 
-use super::{Class, ClassRef};
+use super::{Class, ClassRef, FieldRef};
 use crate::{Handle, Thread, Throws, Value, exception, jdk, linking};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,10 +40,22 @@ impl ClassRef {
     /// Returns once the class is initialised, or at once if this thread is initialising it.
     #[inline]
     pub fn initialize(self, t: &mut Thread) -> Throws<()> {
-        if self.is_initialized() || self.initializer.load(Relaxed) == t.id() {
+        if self.is_ready_for(t) {
             return Ok(());
         }
+        // An overflow here fails only this attempt. Once it has begun, one would fail the class for good.
+        t.check_stack()?;
         t.scope(|t| self.initialize_slowly(t))
+    }
+
+    #[inline]
+    fn is_ready_for(self, t: &Thread) -> bool {
+        self.is_initialized() || self.initializer.load(Relaxed) == t.id()
+    }
+
+    fn initialize_as_supertype(self, t: &mut Thread) -> Throws<()> {
+        t.check_stack_leniently()?;
+        if self.is_ready_for(t) { Ok(()) } else { self.initialize_slowly(t) }
     }
 
     fn initialize_slowly(self, t: &mut Thread) -> Throws<()> {
@@ -78,12 +90,9 @@ impl ClassRef {
     }
 
     fn run_initializers(self, t: &mut Thread) -> Throws<()> {
-        self.set_constant_values(t)?;
+        self.declared_fields().try_for_each(|field| t.scope(|t| field.set_constant_value(t)))?;
         if !self.is_interface() {
-            if let Some(parent) = self.super_class.filter(|parent| !parent.is_initialized()) {
-                t.check_stack()?;
-                parent.initialize(t)?;
-            }
+            self.super_class.into_iter().try_for_each(|parent| parent.initialize_as_supertype(t))?;
             self.initialize_interfaces(t, &mut Default::default())?;
         }
         match self.declared_method(b"<clinit>", b"()V").filter(|method| method.is_static()) {
@@ -96,28 +105,12 @@ impl ClassRef {
     fn initialize_interfaces(self, t: &mut Thread, seen: &mut hashbrown::HashSet<ClassRef>) -> Throws<()> {
         for &interface in &self.interfaces {
             if !interface.interfaces.is_empty() && seen.insert(interface) {
-                t.check_stack()?;
+                t.check_stack_leniently()?;
                 interface.initialize_interfaces(t, seen)?;
             }
             if !interface.is_initialized() && interface.declares_default_methods() {
-                interface.initialize(t)?;
+                interface.initialize_as_supertype(t)?;
             }
-        }
-        Ok(())
-    }
-
-    fn set_constant_values(self, t: &mut Thread) -> Throws<()> {
-        for field in self.declared_fields().filter(|field| field.is_static()) {
-            let Some(index) = field.rom().constant_value() else { continue };
-            t.scope(|t| {
-                let value: Value = match self.declared().constant(index) {
-                    Constant::String(text) => t.intern_mutf8(text)?.into(),
-                    Constant::Integer(value) => Value::from_bits(t, field.kind(), value as u64),
-                    number => linking::number(number).unwrap_or(Value::Void),
-                };
-                t.mirror(self).get(t).store(t, field.offset(), value);
-                Ok(())
-            })?;
         }
         Ok(())
     }
@@ -139,5 +132,26 @@ impl ClassRef {
         jdk::Throwable::stackTrace.set(t, cause, cell.and_then(|cell| self.constant_in(t, cell)));
         jdk::Throwable::backtrace.set(t, cause, None);
         Err(t.throw_caused(jdk::NoClassDefFoundError, format_args!("Could not initialize class {self}"), cause))
+    }
+}
+
+impl FieldRef {
+    fn set_constant_value(self, t: &mut Thread) -> Throws<()> {
+        let Some(index) = self.is_static().then(|| self.rom().constant_value()).flatten() else { return Ok(()) };
+        let value: Value = match self.class.declared().constant(index) {
+            Constant::String(text) => t.intern_mutf8(text)?.into(),
+            Constant::Integer(value) => Value::from_bits(t, self.kind(), value as u64),
+            number => linking::number(number).unwrap_or(Value::Void),
+        };
+        t.mirror(self.class).get(t).store(t, self.offset(), value);
+        Ok(())
+    }
+
+    /// For JNI and `Unsafe`, which can read a constant without its class being initialised.
+    pub fn expose(self, t: &mut Thread) -> Throws<FieldRef> {
+        if self.flags().contains(AccessFlags::FINAL) && !self.class.is_initialized() {
+            self.set_constant_value(t)?;
+        }
+        Ok(self)
     }
 }

@@ -155,6 +155,13 @@ impl Class {
             || matches!(self.element().form, Form::Declared(_, Visibility::Hidden { is_strong: false }))
     }
 
+    /// Roughly the bytes that the class and its code take outside the heap.
+    pub(crate) fn footprint(&self) -> usize {
+        let code = self.used_methods().filter_map(|method| method.code.get()).map(|code| code.footprint());
+        let rom = self.rom().map_or(0, |rom| rom.bytes().len() + 12 * usize::from(rom.constant_count()));
+        size_of::<Class>() + rom + code.sum::<usize>()
+    }
+
     /// The kind of a value of this type; `None` for `void`.
     pub fn kind(&self) -> Option<Kind> {
         if let Form::Primitive(kind) = self.form { kind } else { Some(Kind::Reference) }

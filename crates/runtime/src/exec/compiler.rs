@@ -33,6 +33,13 @@ pub(crate) struct Code {
     space: Arc<CodeSpace>,
 }
 
+impl Code {
+    /// The metadata is about as large as the machine code.
+    pub fn footprint(&self) -> usize {
+        size_of::<Code>() + size_of::<Method>() + 2 * self.size
+    }
+}
+
 impl Drop for Code {
     fn drop(&mut self) {
         self.space.free(self.address, self.size);
@@ -71,7 +78,11 @@ impl Compiler {
             let compile = || Arc::new(self.compile(vm, method, options));
             match vibe_baseline::shared_native_shape(method.rom(), options) {
                 Some(shape) => self.native_wrappers.lock().entry(shape).or_insert_with(compile).clone(),
-                None => compile(),
+                None => {
+                    let code = compile();
+                    vm.collector.charge(&method.class, code.footprint());
+                    code
+                }
             }
         });
         method.record.sites.store(code.sites.as_ptr().expose_provenance(), Ordering::Relaxed);

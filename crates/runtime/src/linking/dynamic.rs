@@ -135,16 +135,16 @@ pub(crate) fn link_call(t: &mut Thread, caller: MethodRef, call: LinkedCall) -> 
         LinkedCall::Polymorphic { index } => (index, (None, index)),
     };
     let known = class.links().lock().invokers.get(&key).copied();
-    let (outcome, is_own) = match known {
-        Some(outcome) => (outcome, false),
+    let (outcome, own_error) = match known {
+        Some(outcome) => (outcome, None),
         None => {
             let attempt = ask_for_invoker(t, class, call);
-            let own = class.outcome_of(t, attempt)?;
+            let (own, error) = class.outcome_of(t, attempt)?;
             let settled = *class.links().lock().invokers.entry(key).or_insert(own);
-            (settled, settled.err() == own.err())
+            (settled, error.filter(|_| settled.err() == own.err()))
         }
     };
-    outcome.map_err(|cell| class.throw_outcome(t, index, cell, is_own))
+    outcome.map_err(|cell| class.throw_outcome(t, index, cell, own_error))
 }
 
 fn ask_for_invoker(t: &mut Thread, class: ClassRef, call: LinkedCall) -> Throws<Invoker> {

@@ -89,28 +89,46 @@ impl ClassRef {
         cells.address() + cells.element_offset(Kind::Reference, cell as usize, 1)
     }
 
-    /// Turns a `LinkageError` into an outcome. Anything else that was thrown may go better next time.
-    pub(super) fn outcome_of<T>(self, t: &mut Thread, attempt: Throws<T>) -> Throws<Outcome<T>> {
-        let Err(thrown) = attempt else { return attempt.map(Ok) };
+    /// Turns a `LinkageError` into an outcome, and gives it too. Anything else that was thrown may go better next time.
+    ///
+    /// The outcome has only the class and message of the error and of its cause: their traces would keep alive every
+    /// loader that happened to be on the stack.
+    pub(super) fn outcome_of<'s, T>(
+        self,
+        t: &mut Thread<'s>,
+        attempt: Throws<T>,
+    ) -> Throws<(Outcome<T>, Option<Handle<'s>>)> {
+        let Err(thrown) = attempt else { return attempt.map(|value| (Ok(value), None)) };
         let error = t.catch_only(thrown, jdk::LinkageError)?;
-        Ok(Err(self.add_constant(t, Some(error))?))
+        let cause = jdk::Throwable::cause.get(t, error).filter(|cause| !cause.is_same(error));
+        let record = t.new_array_of_kind(Kind::Reference, 4)?;
+        for (index, throwable) in [error].into_iter().chain(cause).enumerate() {
+            record.set_element(t, 2 * index, t.mirror(throwable.class(t)));
+            record.set_element(t, 2 * index + 1, jdk::Throwable::detailMessage.get(t, throwable));
+        }
+        Ok((Err(self.add_constant(t, Some(record))?), Some(error)))
     }
 
-    /// Throws the error in `cell` if this thread's attempt made it, and else a new one like it.
-    pub(super) fn throw_outcome(self, t: &mut Thread, index: u16, cell: Cell, is_own: bool) -> Thrown {
-        let error = self.constant_in(t, cell).expect("an error is not null");
-        if is_own {
+    /// Throws the error of this thread's own attempt if that settled the outcome, and else one like that in `cell`.
+    pub(super) fn throw_outcome(self, t: &mut Thread, index: u16, cell: Cell, own: Option<Handle>) -> Thrown {
+        if let Some(error) = own {
             return t.throw_object(error);
         }
-        let cause = jdk::Throwable::cause.get(t, error).filter(|cause| !cause.is_same(error));
+        let record = self.constant_in(t, cell).expect("an error has a record");
+        let [class, message, cause_class, cause_message] = std::array::from_fn(|part| record.element(t, part));
+        // A cause that has no ordinary constructor is left out.
+        let cause = cause_class.map(|class| class.mirrored(t)).and_then(|class| {
+            let thrown = t.throw_new(class, cause_message, None);
+            Some(t.catch(thrown)).filter(|cause| cause.class(t) == class)
+        });
         let subject = match self.declared().constant(index) {
             Constant::Class(name) => Some(name),
             Constant::Dynamic(dynamic) | Constant::InvokeDynamic(dynamic) => Some(dynamic.name),
             _ => None,
         };
-        let message =
-            jdk::Throwable::detailMessage.get(t, error).map_or_else(|| t.string_or_null(subject), |own| Ok(Some(own)));
-        message.map_or_else(|thrown| thrown, |message| t.throw_new(error.class(t), message, cause))
+        let class = class.expect("an error has a class").mirrored(t);
+        let message = message.map_or_else(|| t.string_or_null(subject), |own| Ok(Some(own)));
+        message.map_or_else(|thrown| thrown, |message| t.throw_new(class, message, cause))
     }
 
     fn word<'a>(self, index: u16) -> &'a AtomicU64 {
@@ -127,18 +145,19 @@ impl ClassRef {
             return Ok(found >> 1);
         }
         t.scope(|t| {
-            let (settled, is_own) = if found == 0 {
+            let (settled, own_error) = if found == 0 {
                 let attempt = attempt(t);
-                let own = self.outcome_of(t, attempt)?.map_or_else(|cell| u64::from(cell) << 1 | 1, |value| value << 1);
+                let (outcome, error) = self.outcome_of(t, attempt)?;
+                let own = outcome.map_or_else(|cell| u64::from(cell) << 1 | 1, |value| value << 1);
                 word.compare_exchange(0, own, Ordering::AcqRel, Ordering::Acquire)
-                    .map_or_else(|first| (first, false), |_| (own, true))
+                    .map_or_else(|first| (first, None), |_| (own, error))
             } else {
-                (found, false)
+                (found, None)
             };
             if settled & 1 == 0 {
                 Ok(settled >> 1)
             } else {
-                Err(self.throw_outcome(t, index, (settled >> 1) as Cell, is_own))
+                Err(self.throw_outcome(t, index, (settled >> 1) as Cell, own_error))
             }
         })
     }

@@ -8,7 +8,7 @@ use super::deriving;
 use super::load::{load, throw_conflict};
 use crate::class::{Definition, MirrorFields, Visibility, create_mirror, dotted, package_of};
 use crate::linking::{check_supertype, forbid_overriding_final};
-use crate::{ClassRef, Handle, LoaderRef, Thread, Throws, jdk};
+use crate::{ClassRef, Handle, LoaderRef, Thread, Throws, gc, jdk};
 
 pub struct NewClass<'a> {
     pub loader: LoaderRef,
@@ -39,6 +39,7 @@ impl NewClass<'_> {
 
 /// Defines a class, and leaves its mirror rooted in the caller's scope.
 pub fn define(t: &mut Thread, new: NewClass) -> Throws<ClassRef> {
+    gc::collect_if_metadata_grew(t);
     let loader = new.loader;
     let lock = loader.object(t).filter(|_| !loader.is_parallel_capable && new.hidden.is_none());
     t.synchronized_if(lock, |t| {
@@ -101,6 +102,7 @@ fn create(t: &mut Thread, mut new: NewClass) -> Throws<ClassRef> {
     };
     let visibility = new.hidden.map_or(Visibility::Named, |hidden| Visibility::Hidden { is_strong: hidden.is_strong });
     let class = Definition { rom, name, visibility, loader, module, super_class, interfaces }.create(t)?;
+    t.vm().collector.charge(&class, class.footprint());
     if has_mirrors(t) {
         let class_data = new.hidden.and_then(|hidden| hidden.class_data);
         create_mirror(t, class, MirrorFields { protection_domain: new.protection_domain, class_data })?;
@@ -132,6 +134,9 @@ fn load_supertypes(
     loader: LoaderRef,
     is_hidden: bool,
 ) -> Throws<(Option<ClassRef>, Box<[ClassRef]>)> {
+    if !is_hidden && rom.interfaces().chain(rom.super_name()).any(|name| name == rom.name()) {
+        return Err(t.throw(jdk::ClassCircularityError, mutf8::display(rom.name())));
+    }
     let load_all = |t: &mut Thread| {
         let interfaces: Box<[ClassRef]> = rom.interfaces().map(|name| load(t, loader, name)).collect::<Throws<_>>()?;
         Ok((rom.super_name().map(|name| load(t, loader, name)).transpose()?, interfaces))

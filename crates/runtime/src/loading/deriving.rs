@@ -21,7 +21,7 @@ pub(super) fn derive<R>(
 ) -> Throws<R> {
     let thread = t.id();
     let is_ours = |derivation: &Derivation| derivation.thread == thread && *derivation.name == *name;
-    if super_name == Some(name) || loader.derivations.lock().iter().any(is_ours) {
+    if loader.derivations.lock().iter().any(is_ours) {
         return Err(t.throw(jdk::ClassCircularityError, mutf8::display(name)));
     }
     loader.derivations.lock().push(Derivation { thread, name: name.into(), super_name: super_name.map(Box::from) });

@@ -14,7 +14,7 @@ pub(crate) struct Locals(RefCell<Bookkeeping>);
 struct Bookkeeping {
     /// Handles that were deleted below the top. Each is checked before it is used again.
     holes: Vec<u32>,
-    /// For each `PushLocalFrame`, the frame of the native method that called it, and the handle count.
+    /// For each `PushLocalFrame`, the position of the native method that called it, and the handle count.
     frames: Vec<(usize, u32)>,
     pins: Vec<Ref>,
 }
@@ -33,11 +33,25 @@ impl<'s> Thread<'s> {
         self.record.handle_floor.load(Relaxed)..self.record.handle_count.load(Relaxed)
     }
 
+    /// The running native method, as a number that grows from callee to caller.
+    fn native_position(&self) -> usize {
+        self.record.exit_frame.load(Relaxed).wrapping_sub(1)
+    }
+
+    /// The first handle of the running native method's innermost frame of them.
+    fn frame_start(&self, frames: &[(usize, u32)]) -> u32 {
+        let own = self.own_handles();
+        let mark = frames.last().filter(|&&(pusher, _)| pusher == self.native_position());
+        mark.map_or(own.start, |&(_, count)| count.clamp(own.start, own.end))
+    }
+
     /// A local reference for native code.
     #[inline]
     pub fn new_local(&self, object: Raw) -> usize {
-        while let Some(hole) = self.locals.0.borrow_mut().holes.pop() {
-            if self.own_handles().contains(&hole) && self.handle_slot(hole).get().is_null() {
+        let Bookkeeping { holes, frames, .. } = &mut *self.locals.0.borrow_mut();
+        // Holes of outer frames wait until those go on.
+        while let Some(hole) = holes.pop_if(|hole| *hole >= self.frame_start(frames)) {
+            if hole < self.own_handles().end && self.handle_slot(hole).get().is_null() {
                 self.handle_slot(hole).set(object.to_ref());
                 return std::ptr::from_ref(self.handle_slot(hole)).expose_provenance();
             }
@@ -50,22 +64,25 @@ impl<'s> Thread<'s> {
         let own = self.own_handles();
         let Some(index) = self.index_of_handle(jobject).filter(|index| own.contains(index)) else { return };
         self.handle_slot(index).set(Ref::NULL);
-        if index + 1 == own.end {
+        let Bookkeeping { holes, frames, .. } = &mut *self.locals.0.borrow_mut();
+        if index + 1 == own.end && index >= self.frame_start(frames) {
             self.record.handle_count.store(index, Relaxed);
         } else {
-            self.locals.0.borrow_mut().holes.push(index);
+            holes.push(index);
         }
     }
 
     pub fn push_local_frame(&self) {
-        let Bookkeeping { holes, frames, .. } = &mut *self.locals.0.borrow_mut();
-        holes.clear();
-        frames.push((self.record.exit_frame.load(Relaxed), self.own_handles().end));
+        let (frames, native, count) =
+            (&mut self.locals.0.borrow_mut().frames, self.native_position(), self.own_handles().end);
+        // A native method may return without popping its frames.
+        while frames.pop_if(|&mut (pusher, start)| pusher < native || start > count).is_some() {}
+        frames.push((native, count));
     }
 
     /// The result is valid only until the next handle is made.
     pub fn pop_local_frame(&self, result: Option<Handle<'s>>) -> Option<Handle<'s>> {
-        let (frames, native) = (&mut self.locals.0.borrow_mut().frames, self.record.exit_frame.load(Relaxed));
+        let (frames, native) = (&mut self.locals.0.borrow_mut().frames, self.native_position());
         // Those above ours were left behind by native methods that have returned.
         if let Some(ours) = frames.iter().rposition(|&(pusher, _)| pusher == native) {
             let own = self.own_handles();

@@ -47,6 +47,15 @@ impl Thread<'_> {
         }
     }
 
+    /// Like [`Thread::check_stack`], where failing would do lasting harm, so that only a very deep recursion does.
+    pub(crate) fn check_stack_leniently(&mut self) -> Throws<()> {
+        if stack_pointer() < self.stack_end.load(Relaxed) - GRACE_BYTES {
+            Err(self.throw_stack_overflow())
+        } else {
+            Ok(())
+        }
+    }
+
     /// Decides on compiled code whose stack pointer may be below the limit.
     pub(crate) fn check_frame(&mut self, stack_pointer: usize) -> Throws<()> {
         if stack_pointer >= self.record.overflow_limit.load(Relaxed) {
