@@ -1,16 +1,21 @@
 //! Calling methods and constructors.
 
+use std::ffi::c_void;
+
 use vibe_classfile::descriptor;
 use vibe_os::abi::{Reader, forward_variadic};
 use vibe_runtime::Raw;
 use vibe_runtime::exec::Placement;
 
 use super::{JniType, Typed};
-use crate::glue::{FromC, Parameter};
 use crate::prelude::*;
 
 /// A `va_list` or an array of `jvalue`.
-pub trait Arguments: Parameter<C = *const ()> + for<'s> FromC<'s> {
+pub trait Arguments {
+    /// # Safety
+    /// C passed this as such.
+    unsafe fn new(arguments: *const c_void) -> Self;
+
     /// # Safety
     /// There is another argument, of this kind.
     unsafe fn next(&mut self, kind: Kind) -> u64;
@@ -19,28 +24,12 @@ pub trait Arguments: Parameter<C = *const ()> + for<'s> FromC<'s> {
 pub struct List(Reader);
 pub struct Array(*const u64);
 
-impl Parameter for List {
-    type C = *const ();
-}
-
-impl FromC<'_> for List {
-    unsafe fn from_c(_: &mut Thread, list: *const ()) -> Throws<Self> {
-        // SAFETY: the caller's promise.
-        Ok(List(unsafe { Reader::new(list.cast()) }))
-    }
-}
-
-impl Parameter for Array {
-    type C = *const ();
-}
-
-impl FromC<'_> for Array {
-    unsafe fn from_c(_: &mut Thread, array: *const ()) -> Throws<Self> {
-        Ok(Array(array.cast()))
-    }
-}
-
 impl Arguments for List {
+    unsafe fn new(list: *const c_void) -> Self {
+        // SAFETY: the caller's promise.
+        List(unsafe { Reader::new(list) })
+    }
+
     unsafe fn next(&mut self, kind: Kind) -> u64 {
         // SAFETY: the caller's promise.
         let bits = unsafe { *self.0.advance(kind.is_floating()) };
@@ -50,6 +39,10 @@ impl Arguments for List {
 }
 
 impl Arguments for Array {
+    unsafe fn new(array: *const c_void) -> Self {
+        Array(array.cast())
+    }
+
     unsafe fn next(&mut self, _: Kind) -> u64 {
         self.0 = self.0.wrapping_add(1);
         // SAFETY: the caller's promise.
@@ -57,29 +50,43 @@ impl Arguments for Array {
     }
 }
 
-fn invoke<'s>(
-    t: &mut Thread<'s>,
+/// Gives the bits of the result.
+fn invoke<A: Arguments>(
+    t: &mut Thread,
     method: MethodRef,
     receiver: Option<Handle>,
-    mut arguments: impl Arguments,
-) -> Throws<Value<'s>> {
+    arguments: *const c_void,
+) -> Throws<u64> {
     let mut placement = Placement::default();
     if let Some(receiver) = receiver {
         placement.push(Kind::Reference, Value::from(receiver).to_bits(t));
     }
-    for kind in descriptor::parameter_kinds(method.descriptor()) {
-        // SAFETY: JNI requires arguments that match the descriptor.
-        let bits = unsafe {
-            match kind {
-                Kind::Reference => {
-                    Raw::from_jni(t, arguments.next(kind) as usize).map_or(0, |object| object.to_ref().0.into())
-                }
-                _ => Value::from_bits(t, kind, arguments.next(kind)).to_bits(t),
-            }
-        };
-        placement.push(kind, bits);
+    // SAFETY: JNI requires arguments that match the descriptor.
+    unsafe {
+        let mut arguments = A::new(arguments);
+        for kind in descriptor::parameter_kinds(method.descriptor()) {
+            let bits = match (kind, arguments.next(kind)) {
+                (Kind::Reference, bits) => Raw::from_jni(t, bits as usize).map_or(0, |object| object.to_ref().0.into()),
+                (Kind::Int, bits) => (bits as u32).into(),
+                (_, bits) => Value::from_bits(t, kind, bits).to_bits(t),
+            };
+            placement.push(kind, bits);
+        }
     }
     t.call_placed(method, &mut placement)
+}
+
+#[inline(always)]
+fn call_as<'s, T: JniType, A: Arguments>(
+    t: &mut Thread<'s>,
+    method: MethodRef,
+    receiver: Option<Handle>,
+    arguments: *const c_void,
+) -> Throws<Typed<'s, T>> {
+    let bits = invoke::<A>(t, method, receiver, arguments)?;
+    // If C takes a primitive for a reference, it must not become one.
+    let kind = T::KIND.filter(|&kind| kind != Kind::Reference || method.return_kind == T::KIND);
+    Ok(kind.map_or(Value::Void, |kind| Value::from_bits(t, kind, bits)).into())
 }
 
 #[entry]
@@ -87,10 +94,10 @@ fn call_with<'s, T: JniType, A: Arguments>(
     t: &mut Thread<'s>,
     receiver: Handle,
     method: MethodRef,
-    arguments: A,
+    arguments: *const c_void,
 ) -> Throws<Typed<'s, T>> {
     let target = method.select_for(t, receiver.class(t))?;
-    invoke(t, target, Some(receiver), arguments).map(Typed::from)
+    call_as::<T, A>(t, target, Some(receiver), arguments)
 }
 
 #[entry]
@@ -99,20 +106,20 @@ fn call_nonvirtual_with<'s, T: JniType, A: Arguments>(
     receiver: Handle,
     _class: usize,
     method: MethodRef,
-    arguments: A,
+    arguments: *const c_void,
 ) -> Throws<Typed<'s, T>> {
-    invoke(t, method, Some(receiver), arguments).map(Typed::from)
+    call_as::<T, A>(t, method, Some(receiver), arguments)
 }
 
+/// Whoever got the id initialised the class.
 #[entry]
 fn call_static_with<'s, T: JniType, A: Arguments>(
     t: &mut Thread<'s>,
     _class: usize,
     method: MethodRef,
-    arguments: A,
+    arguments: *const c_void,
 ) -> Throws<Typed<'s, T>> {
-    // Whoever got the id initialised the class.
-    invoke(t, method, None, arguments).map(Typed::from)
+    call_as::<T, A>(t, method, None, arguments)
 }
 
 #[entry]
@@ -125,10 +132,10 @@ fn new_object_with<'s, A: Arguments>(
     t: &mut Thread<'s>,
     class: ClassRef,
     constructor: MethodRef,
-    arguments: A,
+    arguments: *const c_void,
 ) -> Throws<Handle<'s>> {
     let object = t.instantiate(class)?;
-    invoke(t, constructor, Some(object), arguments).map(|_| object)
+    invoke::<A>(t, constructor, Some(object), arguments).map(|_| object)
 }
 
 #[unsafe(naked)]

@@ -106,16 +106,24 @@ fn to_reflected_field<'s>(t: &mut Thread<'s>, _class: usize, id: u64, _is_static
     reflection::reflect_field(t, FieldId(id).field(t))
 }
 
-/// Reads a plain primitive with no frame and no call, which is all that HotSpot's costs.
+/// Reads a primitive with no frame and no call, which is all that HotSpot's costs.
 pub unsafe extern "C" fn get<T: JniType>(env: Env, object: JObject, id: u64) -> T::C {
+    // SAFETY: at the start of a function this pads nothing, and only keeps it within one cache line.
+    unsafe { std::arch::asm!(".p2align 6", options(nomem, nostack, preserves_flags)) };
     let quickly = |t: &Thread| {
-        let kind = T::KIND.filter(|&kind| kind != Kind::Reference && id & FieldId::VOLATILE == 0)?;
+        // On x86-64 a volatile load is a plain one.
+        let is_plain = cfg!(target_arch = "x86_64") || id & FieldId::VOLATILE == 0;
+        let kind = T::KIND.filter(|&kind| kind != Kind::Reference && is_plain)?;
         // SAFETY: JNI requires a valid reference.
         let value = unsafe { Raw::from_jni(t, object) }?.load(t, (id & (FieldId::VOLATILE - 1)) as usize, kind);
         Some(T::from_bits(t, value.to_bits(t)))
     };
     // SAFETY: JNI requires the calling thread's environment, and valid arguments.
-    unsafe { Thread::enter_briefly(&*env.0, quickly).unwrap_or_else(|| get_slowly::<T>(env, object, id)) }
+    // (`black_box` prevents a tail call, whose long jumps would not fit in that line.)
+    unsafe {
+        Thread::enter_briefly(&*env.0, quickly)
+            .unwrap_or_else(|| get_slowly::<T>(env, object, std::hint::black_box(id)))
+    }
 }
 
 #[entry]

@@ -137,9 +137,7 @@ impl<T: JniType> ToC for Typed<'_, T> {
 
     #[inline(always)]
     fn escape(self, t: &Thread) -> Throws<u64> {
-        // If C takes a primitive for a reference, it must not become one.
-        let is_mistaken = T::KIND == Some(Kind::Reference) && self.0.kind() != T::KIND;
-        Ok(if is_mistaken { 0 } else { self.0.to_bits(t) })
+        Ok(self.0.to_bits(t))
     }
 
     #[inline(always)]

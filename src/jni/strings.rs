@@ -42,7 +42,7 @@ fn get_utf_length_as_long(t: &mut Thread, string: Handle) -> i64 {
 
 /// A string from `AllocObject` has no characters, not even none.
 fn text_if_constructed<'t>(t: &'t Thread, string: Handle) -> Option<Text<'t>> {
-    jdk::String::value.raw(t, string.get(t)).map(|_| string.text(t))
+    Some(string.text(t)).filter(|text| !text.bytes.is_empty() || jdk::String::value.raw(t, string.get(t)).is_some())
 }
 
 #[entry]

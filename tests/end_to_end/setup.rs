@@ -40,9 +40,13 @@ pub static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
 /// A Java home that runs on the library.
 pub static HOME: LazyLock<PathBuf> = LazyLock::new(|| {
     let script = source("scripts/home");
-    made_once("home", (&*JDK, &*LIBRARY, fs::read(&script).unwrap()), |folder| {
-        run(Command::new(&script).args([folder, &JDK, &LIBRARY])).succeeded();
-    })
+    made_once(
+        "home",
+        (&*JDK, &*LIBRARY, LIBRARY.metadata().unwrap().modified().unwrap(), fs::read(&script).unwrap()),
+        |folder| {
+            run(Command::new(&script).args([folder, &JDK, &LIBRARY])).succeeded();
+        },
+    )
 });
 
 /// The classes and native libraries of `fixtures`, and hello world.

@@ -1,4 +1,4 @@
-//! A Java home of our own: a JDK's launchers, links to the rest of it, and a link to VibeJVM in place of HotSpot.
+//! A Java home of our own: a JDK's launchers, links to the rest of it, and VibeJVM in place of HotSpot.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -14,7 +14,7 @@ use crate::jdk::Jdk;
 use crate::package::Package;
 
 /// Says what the home was made from, and what of it is ours. A zero byte ends each field: the JDK, the library,
-/// a stamp of the launcher, and then the path of each entry.
+/// a stamp of the launcher and the library, and then the path of each entry.
 const RECORD: &str = ".vibejvm-home";
 const HEADER_FIELDS: usize = 3;
 const FOLDERS: [&str; 3] = ["bin", "lib", "lib/server"];
@@ -36,8 +36,11 @@ impl Home {
                 entries.push((path, source));
             }
         }
-        let launcher = jdk.root.join("bin/java").metadata()?;
-        let stamp = PathBuf::from(format!("{} {} {}", jdk.version, launcher.len(), launcher.mtime()));
+        let mut stamp = jdk.version.to_string();
+        for copied in [jdk.root.join("bin/java").metadata()?, package.library.metadata()?] {
+            stamp += &format!(" {} {}.{}", copied.len(), copied.mtime(), copied.mtime_nsec());
+        }
+        let stamp = PathBuf::from(stamp);
         let fields = [&jdk.root, &package.library, &stamp].into_iter().chain(entries.iter().map(|(path, _)| path));
         let record = fields.flat_map(|field| [field.as_os_str().as_bytes(), b"\0"]).flatten().copied().collect();
         Ok(Home { jdk: jdk.root.clone(), entries, record })
@@ -65,10 +68,10 @@ impl Home {
         fs::create_dir_all(folder.join("bin"))?;
         fs::create_dir_all(folder.join("lib/server"))?;
         for (path, source) in &self.entries {
-            // A launcher finds its home from its own real path, so a link would lead back to HotSpot.
-            let is_launcher = path.starts_with("bin") && source.is_file();
+            // A launcher finds its home from its own real path, and so does a VM whose host resolves links.
+            let is_copied = (path.starts_with("bin") || path.starts_with("lib/server")) && source.is_file();
             replace(&folder.join(path), |new| {
-                if is_launcher { fs::copy(source, new).map(drop) } else { symlink(source, new) }
+                if is_copied { fs::copy(source, new).map(drop) } else { symlink(source, new) }
             })?;
         }
         let is_obsolete = |old: &PathBuf| self.entries.iter().all(|(path, _)| path != old);

@@ -18,8 +18,16 @@ impl Reader {
     /// The list is valid. It points at a structure like ours, which stays as it is.
     #[inline]
     pub unsafe fn new(list: *const c_void) -> Reader {
-        // SAFETY: the caller's promise.
-        unsafe { *list.cast() }
+        let list = list.cast::<Reader>();
+        // SAFETY: the caller's promise. The fields have just been written one by one, and a wider load would stall.
+        unsafe {
+            Reader {
+                general_offset: (&raw const (*list).general_offset).read_volatile(),
+                floating_offset: (&raw const (*list).floating_offset).read_volatile(),
+                stack: (&raw const (*list).stack).read_volatile(),
+                registers: (&raw const (*list).registers).read_volatile(),
+            }
+        }
     }
 
     /// Where the next argument is.

@@ -36,6 +36,7 @@ impl Method {
         self.rom().name()
     }
 
+    #[inline]
     pub fn descriptor(&self) -> &[u8] {
         self.rom().descriptor()
     }

@@ -58,11 +58,13 @@ impl<'s> Thread<'s> {
     pub fn call<'a>(&mut self, method: MethodRef, arguments: impl IntoIterator<Item = Value<'a>>) -> Throws<Value<'s>> {
         let mut placement = Placement::default();
         arguments.into_iter().for_each(|value| placement.push(value.kind().unwrap_or(Kind::Int), value.to_bits(self)));
-        self.call_placed(method, &mut placement)
+        let bits = self.call_placed(method, &mut placement)?;
+        Ok(method.return_kind.map_or(Value::Void, |kind| Value::from_bits(self, kind, bits)))
     }
 
+    /// Gives the bits of the result, which are valid until the next safepoint.
     #[inline(always)]
-    pub fn call_placed(&mut self, method: MethodRef, arguments: &mut Placement) -> Throws<Value<'s>> {
+    pub fn call_placed(&mut self, method: MethodRef, arguments: &mut Placement) -> Throws<u64> {
         let (record, Placement { placed, stack, .. }) = (&self.record, arguments);
         (placed.stack, placed.stack_count) = (stack.as_ptr().expose_provenance(), stack.len());
         // SAFETY: the stub has this type, and the arguments are in place. This is the thread itself.
@@ -72,7 +74,6 @@ impl<'s> Thread<'s> {
             self.restore_exit();
         }
         self.check_exception()?;
-        let result = |kind: Kind| if kind.is_floating() { placed.floating[0] } else { placed.general[0] };
-        Ok(method.return_kind.map_or(Value::Void, |kind| Value::from_bits(self, kind, result(kind))))
+        Ok(if method.return_kind.is_some_and(Kind::is_floating) { placed.floating[0] } else { placed.general[0] })
     }
 }

@@ -118,16 +118,18 @@ impl<T> KnownField<T> {
     pub fn offset(&self, vm: &Vm) -> usize {
         let cell = &vm.well_known.offsets[usize::from(self.class.index)][usize::from(self.index)];
         if cell.load(Relaxed) == 0 {
-            let offset = self.find(vm).and_then(|offset| offset.try_into().ok());
-            cell.store(
-                offset.unwrap_or_else(|| panic!("the JDK has no field {}.{}", self.class.name, self.name)),
-                Relaxed,
-            );
+            cell.store(self.require(vm), Relaxed);
         }
         cell.load(Relaxed).into()
     }
 
     #[cold]
+    #[inline(never)]
+    fn require(&self, vm: &Vm) -> u16 {
+        let offset = self.find(vm).and_then(|offset| offset.try_into().ok());
+        offset.unwrap_or_else(|| panic!("the JDK has no field {}.{}", self.class.name, self.name))
+    }
+
     fn find(&self, vm: &Vm) -> Option<usize> {
         self.class.loaded(vm)?.offset_of_field_named(self.name.trim_start_matches("r#"))
     }
@@ -149,10 +151,12 @@ impl KnownField<Object> {
     }
 
     /// Reads the field without making a handle.
+    #[inline]
     pub fn raw<'t>(&self, t: &'t Thread, object: Raw<'t>) -> Option<Raw<'t>> {
         object.reference(self.offset(t.vm()))
     }
 
+    #[inline]
     pub fn set<'h>(&self, t: &Thread, object: Handle, value: impl Into<Option<Handle<'h>>>) {
         object.get(t).set_reference(self.offset(t.vm()), value.into().map(|value| value.get(t)));
     }

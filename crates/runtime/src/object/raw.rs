@@ -82,8 +82,9 @@ fn class_with_id(heap_base: usize, id: ClassId) -> ClassRef {
 impl<'t> Raw<'t> {
     #[inline]
     pub(crate) fn decode(heap_base: usize, reference: Ref) -> Option<Self> {
-        let address = NonZeroUsize::new(reference.address(heap_base)).filter(|_| !reference.is_null())?;
-        Some(Raw(address, PhantomData))
+        // SAFETY: no heap starts at zero. Saying so spares every caller a test.
+        unsafe { std::hint::assert_unchecked(reference.address(heap_base) != 0) };
+        Some(Raw(NonZeroUsize::new(reference.address(heap_base)).filter(|_| !reference.is_null())?, PhantomData))
     }
 
     pub fn address(self) -> usize {

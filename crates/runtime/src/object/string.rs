@@ -18,7 +18,14 @@ pub struct Text<'a> {
     pub is_latin1: bool,
 }
 
+/// Whether modified UTF-8 has these Latin-1 characters as they are. With no early exit, the loop is vectorised.
+#[inline]
+fn is_one_byte_each(bytes: &[u8]) -> bool {
+    bytes.iter().fold(0, |high, byte| high | byte | byte.wrapping_sub(1)) < 0x80
+}
+
 impl<'a> Text<'a> {
+    #[inline]
     pub fn of(t: &'a Thread, string: Raw<'a>) -> Self {
         let bytes = jdk::String::value.raw(t, string).map_or(&[][..], Raw::bytes);
         Text { bytes, is_latin1: string.read::<i8>(jdk::String::coder.offset(t.vm())) == 0 }
@@ -41,8 +48,9 @@ impl<'a> Text<'a> {
         Text { bytes: &self.bytes[units.start << shift..units.end << shift], ..self }
     }
 
+    #[inline]
     pub fn to_mutf8(self) -> Cow<'a, [u8]> {
-        if self.is_latin1 && self.bytes.is_ascii() && !self.bytes.contains(&0) {
+        if self.is_latin1 && is_one_byte_each(self.bytes) {
             return self.bytes.into();
         }
         mutf8::from_utf16(self.units()).into()
