@@ -17,11 +17,11 @@ fn library(name: &str) -> Outcome {
     let (clients, driver) = (kit("clients"), source("tests/clients/ThroughLibraries.java"));
     let jars = ["jna", "sqlite-jdbc", "slf4j-api", "slf4j-nop", "jctools-core"].into_iter().map(String::from);
     let jars = jars.chain(["buffer", "common", "resolver", "transport"].map(|part| format!("netty-{part}")));
-    let class_path: Vec<_> = jars.map(|jar| format!("{}/java/{jar}.jar", clients.display())).collect();
+    let mut class_path: Vec<_> = jars.map(|jar| format!("{}/java/{jar}.jar", clients.display())).collect();
+    class_path.push(clients.join("jna").display().to_string());
     let natives = clients.join(format!("root/usr/lib/{}-linux-gnu/jni", std::env::consts::ARCH));
     let mut java = java();
-    java.args(["java.library.path", "jna.boot.library.path"].map(|key| format!("-D{key}={}", natives.display())));
-    java.arg("-Djna.boot.library.name=jnidispatch.system");
+    java.arg(format!("-Djava.library.path={}", natives.display()));
     java.args([
         "--enable-native-access=ALL-UNNAMED",
         "--sun-misc-unsafe-memory-access=allow",

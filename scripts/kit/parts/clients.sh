@@ -1,6 +1,7 @@
 # Real clients of JNI and the invocation API.
 #   $KIT/clients/python   a Python with JPype and pyjnius
 #   $KIT/clients/java     jars: JNA, sqlite-jdbc, Netty
+#   $KIT/clients/jna      JNA's native library, for the class path
 #   $KIT/clients/root     Debian's packages of those, with their native libraries
 clients=$KIT/clients
 rm -rf "$clients"
@@ -12,3 +13,8 @@ unpack_debs "$clients/root" libjna-{java,jni} libxerial-sqlite-jdbc-{java,jni} l
   libnetty-java libjctools-java
 reroot_links "$clients/root"
 ln -s root/usr/share/java "$clients"
+
+# Debian's JNA looks only in the system's folders and on the class path.
+dispatch=$clients/jna/com/sun/jna/linux-$(uname -m | tr _ -)
+mkdir -p "$dispatch"
+cp "$clients"/root/usr/lib/*/jni/libjnidispatch.system.so "$dispatch/libjnidispatch.so"
