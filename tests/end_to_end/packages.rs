@@ -89,7 +89,11 @@ fn both_packages_work_once_the_checkout_is_gone() {
         let mut home = on_target(prefix.join("bin/vibejvm"));
         home.arg("home").arg(at("home"));
         with_jdk(home);
-        assert!(at("home/lib/server/libjvm.so").canonicalize().unwrap().starts_with(&prefix));
+        assert!(
+            fs::read(at("home/lib/server/libjvm.so")).unwrap()
+                == fs::read(prefix.join("lib/vibejvm/libjvm.so")).unwrap()
+        );
+        assert!(fs::read_to_string(at("home/.vibejvm-home")).unwrap().contains(prefix.to_str().unwrap()));
         run(on_target(at("home/bin/java")).arg("-cp").arg(&*FIXTURES).arg("Hello"))
             .succeeded()
             .printed("Hello, world\n");
