@@ -114,13 +114,21 @@ pub(crate) fn constrain_overriders(t: &mut Thread, class: ClassRef) -> Throws<()
         }
         for wanted in virtual_methods(interface.declared()).filter(|wanted| is_constrained(wanted.descriptor())) {
             if let Some(method) =
-                class.lookup_method(wanted.name(), wanted.descriptor()).filter(|method| !method.is_abstract())
+                class.lookup_method(wanted.name(), wanted.descriptor()).filter(|&method| is_selected(class, method))
             {
                 constrain(t, class, method, interface)?;
             }
         }
     }
     Ok(())
+}
+
+/// An abstract method never runs, nor does a default method that conflicts with another.
+fn is_selected(class: ClassRef, method: MethodRef) -> bool {
+    let defaults = || {
+        class.maximally_specific(method.name(), method.descriptor()).into_iter().filter(|other| !other.is_abstract())
+    };
+    !method.is_abstract() && (!method.class.is_interface() || defaults().count() == 1)
 }
 
 fn constrain(t: &mut Thread, class: ClassRef, method: MethodRef, supertype: ClassRef) -> Throws<()> {
