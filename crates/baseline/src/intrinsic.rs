@@ -4,6 +4,7 @@ use std::mem::offset_of;
 
 use vibe_classfile::bytecode::InvokeKind;
 use vibe_classfile::{Kind, MemberRef, RomMethod, descriptor};
+use vibe_contract::routine::Routine;
 use vibe_contract::thread::ThreadRecord;
 use vibe_masm::{BinaryOp, Fence, Ordering, UnaryOp};
 
@@ -14,6 +15,8 @@ pub enum Intrinsic {
     Shortcut(Shortcut),
     /// Only ever the body of a method, whose frame stands for the C function in stack walks.
     LinkToNative,
+    /// Likewise only a body, since the class must be initialised first.
+    Routine(Routine),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,6 +76,9 @@ pub fn of_call(kind: InvokeKind, method: &MemberRef, is_boot: bool) -> Option<In
 
 pub fn of_body(method: RomMethod, is_boot: bool) -> Option<Intrinsic> {
     let class = method.class().name();
+    if is_boot && let Some(routine) = Routine::of_method(class, method.name(), method.descriptor()) {
+        return Some(Intrinsic::Routine(routine));
+    }
     let (intrinsic, _) = find(class, method.name(), method.descriptor())?;
     // As they are declared, the signature-polymorphic methods only stand for those with real descriptors.
     let is_placeholder = method.descriptor() == b"([Ljava/lang/Object;)Ljava/lang/Object;";

@@ -6,7 +6,7 @@
 
 mod compiler;
 pub mod foreign;
-mod intrinsic;
+pub mod intrinsic;
 mod layout;
 mod listing;
 mod metadata;

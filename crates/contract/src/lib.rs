@@ -9,6 +9,7 @@ pub mod frame;
 pub mod jdk;
 pub mod method;
 pub mod object;
+pub mod routine;
 pub mod site;
 pub mod space;
 pub mod thread;

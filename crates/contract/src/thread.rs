@@ -84,6 +84,8 @@ pub struct Entries {
     pub array_copy: extern "C" fn(&ThreadRecord, Ref, i32, Ref, i32, i32) -> bool,
     /// `drem`; exact for `frem` too.
     pub remainder: extern "C" fn(f64, f64) -> f64,
+    /// The address of a table with the function of each [`Routine`](crate::routine::Routine).
+    pub routines: usize,
 }
 
 /// The addresses of the generated routines that compiled code shares.

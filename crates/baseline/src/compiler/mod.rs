@@ -15,6 +15,7 @@ mod intrinsics;
 mod locking;
 mod native;
 mod registers;
+mod routines;
 mod slow;
 mod stack;
 mod types;

@@ -91,7 +91,8 @@ impl Machine {
         let mut thread = std::mem::MaybeUninit::<ThreadRecord>::zeroed();
         // SAFETY: zero is valid for every field but the entries, which are written first.
         let mut thread = unsafe {
-            let entries = Entries { stubs, handle_trap, compile, return_from_native, array_copy, remainder };
+            let entries =
+                Entries { stubs, handle_trap, compile, return_from_native, array_copy, remainder, routines: 0 };
             (&raw mut (*thread.as_mut_ptr()).entries).write(entries);
             thread.assume_init()
         };

@@ -17,6 +17,7 @@ use crate::{Method, MethodRef, Vm};
 pub struct Compiler {
     pub space: Arc<CodeSpace>,
     stubs: Stubs,
+    routines: Box<[usize]>,
     /// Native methods of one shape share their code.
     native_wrappers: Mutex<HashMap<NativeShape, Arc<Code>>>,
     /// The methods made for `invokeBasic` and `linkTo…`, by name and descriptor.
@@ -60,6 +61,7 @@ impl Compiler {
                 compile_then_enter: base + compile_then_enter,
                 enter_java: base + enter_java,
             },
+            routines: vibe_routines::table().into(),
             native_wrappers: Default::default(),
             polymorphic_methods: Default::default(),
             compilations: Default::default(),
@@ -67,7 +69,7 @@ impl Compiler {
     }
 
     pub(crate) fn entries(&self) -> Entries {
-        trap::entries(self.stubs)
+        trap::entries(self.stubs, self.routines.as_ptr().expose_provenance())
     }
 
     /// Compiles the method unless that has been done, and returns its entry. Loads no class.

@@ -15,8 +15,8 @@ use crate::linking::{SelectorRef, describe_places};
 use crate::object::try_copy_array;
 use crate::{Handle, Method, Raw, Thread, ThreadData, Throws, jdk};
 
-pub(super) fn entries(stubs: Stubs) -> Entries {
-    Entries { stubs, handle_trap, compile, return_from_native, array_copy, remainder }
+pub(super) fn entries(stubs: Stubs, routines: usize) -> Entries {
+    Entries { stubs, handle_trap, compile, return_from_native, array_copy, remainder, routines }
 }
 
 extern "C" fn compile(thread: &ThreadRecord, method: &MethodRecord) -> usize {
