@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use crate::optimizer::{ExecutionMode, OptimizerOptions};
 use crate::sources::{self, Argument};
 use crate::table::{Value, size};
 use crate::{Options, Origin, Parsed, initialization_error, path, text};
@@ -43,6 +44,7 @@ pub struct Parser {
     properties: BTreeMap<Vec<u8>, Vec<u8>>,
     /// How many properties each repeated module option has made.
     counts: BTreeMap<&'static str, usize>,
+    mode: ExecutionMode,
     origin: Origin,
     ignore_unrecognized: bool,
 }
@@ -53,6 +55,7 @@ impl Parser {
             options: Options { finalization: true, ..Options::default() },
             properties: BTreeMap::new(),
             counts: BTreeMap::new(),
+            mode: ExecutionMode::Mixed,
             origin: Origin::Default,
             ignore_unrecognized: false,
         }
@@ -86,6 +89,7 @@ impl Parser {
             }
         }
         self.options.conclude()?;
+        self.options.optimizer = OptimizerOptions::new(&self.options.flags, self.mode)?;
         self.imply_properties();
         self.options.properties = std::mem::take(&mut self.properties).into_iter().collect();
         Ok(())
@@ -171,12 +175,17 @@ impl Parser {
             ("-agentlib" | "-agentpath", _) if !tail.is_empty() => self.options.agents.push(option.into()),
             _ if name.starts_with("-Xrun") => self.options.agents.push(option.into()),
 
-            ("-Xint", "") => self.options.warn("Ignoring option -Xint; this VM has no interpreter"),
+            ("-Xint", "") => {
+                self.mode = ExecutionMode::Interpreted;
+                self.options.warn("-Xint only turns the optimising compiler off; this VM has no interpreter");
+            }
+            ("-Xmixed", "") => self.mode = ExecutionMode::Mixed,
+            ("-Xcomp", "") => self.mode = ExecutionMode::Compiled,
             ("-Xdebug", "") => self.deprecated("Option -Xdebug was", 22),
             ("-Xprof", "") => self.options.warn("Ignoring option -Xprof; support was removed in 10.0"),
             ("-Xnoclassgc", "") => self.switch("ClassUnloading", false),
             ("-Xbatch", "") => self.switch("BackgroundCompilation", false),
-            ("-Xmixed" | "-Xcomp" | "-native", "") | ("-Xshare", ":on" | ":auto" | ":off") => {}
+            ("-native", "") | ("-Xshare", ":on" | ":auto" | ":off") => {}
             _ if name.starts_with("-Xmaxf") || name.starts_with("-Xminf") => {
                 let bad = |_| format!("Bad {} heap free percentage size: {option}", &option[2..5]);
                 option["-Xmaxf".len()..].parse::<f64>().map_err(bad)?;

@@ -10,6 +10,8 @@ mod ergonomics;
 mod flags;
 mod log;
 mod log_syntax;
+mod method_pattern;
+mod optimizer;
 mod sources;
 mod table;
 
@@ -21,6 +23,7 @@ use std::path::PathBuf;
 pub use assertions::{AssertionRule, Assertions};
 pub use flags::{Flags, Origin};
 pub use log::{Logs, Stream, Topic};
+pub use optimizer::{MethodCommands, OptimizerOptions};
 pub use table::Value;
 
 use crate::arguments::Parser;
@@ -40,6 +43,7 @@ pub struct Options {
     pub flags: Flags,
     /// Where `-Xlog` and `-verbose` send their lines.
     pub logs: Logs,
+    pub optimizer: OptimizerOptions,
 
     pub min_heap: usize,
     pub max_heap: usize,

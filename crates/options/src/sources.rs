@@ -58,7 +58,7 @@ fn expand(mut arguments: Vec<Vec<u8>>, container: &str, origin: Origin) -> Parse
 }
 
 /// A file's bytes, which like any argument's are in the platform's encoding, unless a byte order mark says otherwise.
-fn read(file: &[u8]) -> Option<Vec<u8>> {
+pub fn read(file: &[u8]) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
     let len = std::fs::File::open(path(file)).ok()?.take(MAX_FILE_BYTES).read_to_end(&mut bytes).ok()?;
     let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {

@@ -171,3 +171,55 @@ fn logs_go_to_their_files_and_rotate() {
     assert_eq!(std::fs::read_to_string(&file).unwrap(), "[info][gc] three\n");
     assert!(parse("-verbose:class").verbose_class && !parse("-verbose:gc -Xlog:gc=off").verbose_gc);
 }
+
+#[test]
+fn execution_modes_steer_the_optimizer() {
+    for (line, enabled_eager_background) in [
+        ("", (true, false, true)),
+        ("-XX:TieredStopAtLevel=3", (false, false, true)),
+        ("-XX:TieredStopAtLevel=1 -XX:-TieredCompilation", (true, false, true)),
+        ("-XX:CompileThresholdScaling=0", (false, false, true)),
+        ("-Xcomp -Xint", (false, false, true)),
+        ("-Xint -Xcomp", (true, true, false)),
+        ("-Xcomp -Xmixed -Xbatch", (true, false, false)),
+    ] {
+        let chosen = parse(line).optimizer;
+        assert_eq!((chosen.is_enabled, chosen.is_eager, chosen.is_background), enabled_eager_background, "{line}");
+    }
+    let chosen = parse("-XX:DisableOptimizerPasses=a,b -XX:DisableOptimizerPasses=c -XX:CompileThresholdScaling=.5");
+    assert_eq!(chosen.optimizer.disabled_passes, ["a", "b", "c"]);
+    assert_eq!(chosen.optimizer.threshold_scaling, 0.5);
+}
+
+#[test]
+fn compile_commands_match_methods() {
+    let scratch = Scratch::new("commands");
+    let listed = format!("-XX:OptimizeOnlyFile={}", scratch.file("listed", "z.Z::z\r\n# note\np.A$$Lambda::run\n"));
+    let from_file = format!("-XX:CompileCommandFile={}", scratch.file("file", "quiet\nexclude p/A run # why\n"));
+    for (line, class, expected) in [
+        ("-XX:CompileCommand=exclude,p.A::run", "p/A", "excluded never"),
+        ("-XX:CompileCommand=exclude,p.A::run", "p/AB", ""),
+        ("-XX:CompileCommand=DontInline,p/A*.r*(I)V -XX:CompileCommand=inline,*::*", "p/AB", "never"),
+        ("-XX:CompileCommand=inline,*A,*u* -XX:CompileCommand=quiet", "p/A", "always"),
+        ("-XX:CompileCommand=print,*.* -XX:CompileCommand=print,p.A::run,false", "p/A", ""),
+        ("-XX:CompileCommand=print,*.* -XX:CompileCommand=print,p.A::run,false", "p/B", "printed"),
+        ("-XX:CompileOnly=p.B::*,p.A::run", "p/A", ""),
+        ("-XX:CompileCommand=compileonly,p.B::*", "p/A", "excluded"),
+        (&listed, "p/A$$Lambda+0x0123", ""),
+        (&listed, "p/A", "excluded"),
+        (&from_file, "p/A", "excluded never"),
+    ] {
+        let found = parse(line).optimizer.commands(class.as_bytes(), b"run");
+        let words = [
+            (found.is_excluded, "excluded"),
+            (found.is_never_inlined, "never"),
+            (found.is_always_inlined, "always"),
+            (found.is_printed, "printed"),
+        ];
+        let words: Vec<_> = words.iter().filter(|word| word.0).map(|word| word.1).collect();
+        assert_eq!(words.join(" "), expected, "{line} on {class}");
+    }
+    for line in ["-XX:CompileCommand=exclude,a*b::c", "-XX:CompileOnly=Lonely", "-XX:OptimizeOnlyFile=/no/such/file"] {
+        assert!(parse_in(line, &[]).is_err(), "{line}");
+    }
+}
