@@ -3,7 +3,7 @@
 use vibe_contract::trap::Register;
 
 /// A general or floating register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Reg(u8);
 
 impl Reg {
@@ -16,6 +16,11 @@ impl Reg {
 
     pub const fn floating(number: u8) -> Reg {
         Reg(32 + number)
+    }
+
+    /// The inverse of [`Reg::index`].
+    pub const fn from_index(index: usize) -> Reg {
+        Reg(index as u8)
     }
 
     pub const fn is_floating(self) -> bool {
@@ -193,15 +198,20 @@ impl BinaryOp {
 pub enum UnaryOp {
     Negate,
     Abs,
-    /// Of floating kinds only; those below are of `int` and `long` only.
+    /// Of floating kinds only.
     Sqrt,
+    /// This and the next two are of `double` only.
+    Floor,
+    Ceil,
+    Rint,
+    /// This and the rest are of `int` and `long` only.
     LeadingZeros,
     TrailingZeros,
     BitCount,
     ReverseBytes,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Condition {
     Eq,
     Ne,
@@ -216,6 +226,44 @@ pub enum Condition {
     /// The operands have no set bit in common.
     NoBits,
     AnyBits,
+}
+
+impl Condition {
+    pub const fn negated(self) -> Condition {
+        match self {
+            Self::Eq => Self::Ne,
+            Self::Ne => Self::Eq,
+            Self::Lt => Self::Ge,
+            Self::Ge => Self::Lt,
+            Self::Gt => Self::Le,
+            Self::Le => Self::Gt,
+            Self::Below => Self::AboveOrEqual,
+            Self::AboveOrEqual => Self::Below,
+            Self::Above => Self::BelowOrEqual,
+            Self::BelowOrEqual => Self::Above,
+            Self::NoBits => Self::AnyBits,
+            Self::AnyBits => Self::NoBits,
+        }
+    }
+
+    /// The same test with its operands exchanged.
+    pub const fn swapped(self) -> Condition {
+        match self {
+            Self::Lt => Self::Gt,
+            Self::Gt => Self::Lt,
+            Self::Le => Self::Ge,
+            Self::Ge => Self::Le,
+            Self::Below => Self::Above,
+            Self::Above => Self::Below,
+            Self::BelowOrEqual => Self::AboveOrEqual,
+            Self::AboveOrEqual => Self::BelowOrEqual,
+            Self::Eq | Self::Ne | Self::NoBits | Self::AnyBits => self,
+        }
+    }
+
+    pub const fn tests_bits(self) -> bool {
+        matches!(self, Self::NoBits | Self::AnyBits)
+    }
 }
 
 /// How a store is ordered.

@@ -87,6 +87,8 @@ impl AArch64 {
             BinaryOp::Add => scalar!(self, kind; fadd S(dst), S(left), S(right)),
             BinaryOp::Sub => scalar!(self, kind; fsub S(dst), S(left), S(right)),
             BinaryOp::Mul => scalar!(self, kind; fmul S(dst), S(left), S(right)),
+            BinaryOp::Min => scalar!(self, kind; fmin S(dst), S(left), S(right)),
+            BinaryOp::Max => scalar!(self, kind; fmax S(dst), S(left), S(right)),
             _ => scalar!(self, kind; fdiv S(dst), S(left), S(right)),
         }
     }
@@ -96,6 +98,9 @@ impl AArch64 {
             UnaryOp::Negate if kind.is_floating() => scalar!(self, kind; fneg S(dst), S(src)),
             UnaryOp::Abs if kind.is_floating() => scalar!(self, kind; fabs S(dst), S(src)),
             UnaryOp::Sqrt => scalar!(self, kind; fsqrt S(dst), S(src)),
+            UnaryOp::Floor => scalar!(self, kind; frintm S(dst), S(src)),
+            UnaryOp::Ceil => scalar!(self, kind; frintp S(dst), S(src)),
+            UnaryOp::Rint => scalar!(self, kind; frintn S(dst), S(src)),
             UnaryOp::Negate => sized!(self, kind; neg W(dst), W(src)),
             UnaryOp::Abs => {
                 sized!(self, kind; cmp WSP(src), 0);
@@ -117,7 +122,7 @@ impl AArch64 {
     }
 
     pub(super) fn set_flags(&mut self, condition: Condition, kind: Kind, left: Reg, right: Operand) {
-        if matches!(condition, Condition::NoBits | Condition::AnyBits) {
+        if condition.tests_bits() {
             if let Some(bits) = mask_bits(kind, right) {
                 sized!(self, kind; tst W(left), 1);
                 self.buffer.amend(bits);

@@ -1,5 +1,6 @@
 //! Constants, addresses, loads and stores, for values and offsets of any size.
 
+use dynasmrt::aarch64::encode_floating_point_immediate;
 use vibe_contract::Kind;
 use vibe_contract::object::size_shift;
 
@@ -27,9 +28,20 @@ fn access_bits(direction: Direction, kind: Kind, register: Reg) -> u32 {
     size_bits(kind) | u32::from(register.is_floating()) << 26 | operation << 22
 }
 
+/// The field that encodes a floating constant in `fmov`, if any does.
+fn float_field(kind: Kind, bits: i64) -> Option<u8> {
+    let single = if is_wide(kind) { f64::from_bits(bits as u64) as f32 } else { f32::from_bits(bits as u32) };
+    encode_floating_point_immediate(single).filter(|_| !is_wide(kind) || f64::from(single).to_bits() == bits as u64)
+}
+
 impl AArch64 {
     pub(super) fn load_immediate(&mut self, kind: Kind, dst: Reg, value: i64) {
         if dst.is_floating() {
+            if let Some(field) = float_field(kind, value) {
+                // The field for 2.0 is all zeros.
+                scalar!(self, kind; fmov S(dst), 2.0);
+                return self.buffer.amend(u32::from(field) << 13);
+            }
             let bits = self.general_register(kind, value.into());
             return self.move_bits(kind, dst, bits);
         }

@@ -38,10 +38,14 @@ use std::mem::offset_of;
 use memory::{Direction, size_bits};
 use vibe_contract::Kind;
 use vibe_contract::method::MethodRecord;
+use vibe_contract::object::WORD_SHIFT;
+use vibe_contract::space::{CARD_SHIFT, CARD_TABLE_OFFSET, DIRTY_CARD};
 
 use crate::buffer::Field;
 use crate::{Address, BinaryOp, Buffer, Condition, Fence, Label, MacroAssembler, Operand, Ordering, OutOfReach};
-use crate::{POINTER, Reach, Reg, RegSet, UnaryOp, is_wide};
+use crate::{
+    Features, Hole, POINTER, Reach, Reg, RegSet, SLOT_CARD_SHIFT, UnaryOp, WORD_CARD_SHIFT, bit_width, is_wide,
+};
 
 const ADDRESS_TEMP: Reg = x(16);
 const TEMP: Reg = x(17);
@@ -166,6 +170,8 @@ impl MacroAssembler for AArch64 {
     const FLOAT_SCRATCH: Reg = Reg::floating(30);
     /// `x0` to `x13`, and the floating registers below those that C preserves.
     const ALLOCATABLE: RegSet = RegSet::new(0x3fff, 0xff);
+    /// Without `x19` to `x25` and `v8` to `v15`, which every call from C would have to save.
+    const OPTIMIZED: RegSet = RegSet::new(1 << 26 | 0xffff, 0x7fff_00ff);
     const ARGUMENTS: [Reg; 6] = [x(0), x(1), x(2), x(3), x(4), x(5)];
     const C_ARGUMENTS: &[Reg] = &[x(0), x(1), x(2), x(3), x(4), x(5), x(6), x(7)];
     const C_RESULTS: [Reg; 2] = [x(0), x(1)];
@@ -175,6 +181,10 @@ impl MacroAssembler for AArch64 {
 
     fn new(buffer: Buffer, reach: Reach) -> AArch64 {
         AArch64 { buffer, reach, has_atomics: host_has_atomics() }
+    }
+
+    fn with_features(self, _: Features) -> AArch64 {
+        self
     }
 
     #[inline]
@@ -246,6 +256,59 @@ impl MacroAssembler for AArch64 {
         self.access(Direction::Store, Kind::Int, TEMP, address);
     }
 
+    fn prefetch_write(&mut self, address: Address) {
+        /// `prfm pstl1keep`, which `dynasm` lacks, is a load with its hint for a register.
+        const HINT: Reg = x(16);
+        const LOAD_TO_PREFETCH: u32 = 3 << 22;
+        self.access(Direction::Load, POINTER, HINT, address);
+        self.buffer.amend(LOAD_TO_PREFETCH);
+    }
+
+    fn object_base(&mut self, object: Reg) -> Reg {
+        self.add_index(ADDRESS_TEMP, Self::HEAP, object, WORD_SHIFT as u8);
+        ADDRESS_TEMP
+    }
+
+    fn mark_card(&mut self, object: Reg, index: Option<Reg>, offset: i32) {
+        // One constant is both the table's offset and, in its low byte, the mark. The address makes up for that.
+        const { assert!(CARD_TABLE_OFFSET % 256 == 0) };
+        let offset = offset - (i32::from(DIRTY_CARD) << CARD_SHIFT);
+        let (slot, shift) = match index {
+            Some(index) => (Address::indexed(index, object, WORD_SHIFT - 2, offset >> 2), SLOT_CARD_SHIFT),
+            None => (Address::at(object, offset >> WORD_SHIFT), WORD_CARD_SHIFT),
+        };
+        self.lea(ADDRESS_TEMP, slot);
+        a64!(self; add X(ADDRESS_TEMP), X(Self::HEAP), X(ADDRESS_TEMP), ASR shift);
+        self.load_immediate(Kind::Int, TEMP, CARD_TABLE_OFFSET as i64 + i64::from(DIRTY_CARD));
+        a64!(self; strb W(TEMP), [XSP(ADDRESS_TEMP), W(TEMP), SXTW]);
+    }
+
+    fn load_hole(&mut self, kind: Kind, dst: Reg) -> Hole {
+        let hole = Hole { offset: self.offset(), bytes: bit_width(kind) as u8 / 8, piece_bytes: 2 };
+        sized!(self, kind; movz W(dst), 0);
+        for place in 1..bit_width(kind) / 16 {
+            sized!(self, kind; movk W(dst), 0);
+            self.buffer.amend(place << 21);
+        }
+        hole
+    }
+
+    fn load_heap_hole(&mut self, dst: Reg) -> Hole {
+        let hole = self.load_hole(Kind::Int, TEMP);
+        a64!(self; ldr W(dst), [XSP(Self::HEAP), W(TEMP), SXTW]);
+        hole
+    }
+
+    fn branch_hole(&mut self, condition: Condition, left: Reg, target: Label) -> Hole {
+        let hole = self.load_hole(Kind::Int, TEMP);
+        self.branch(condition, Kind::Int, left, TEMP, target);
+        hole
+    }
+
+    fn destroys_scratch(&self, _: BinaryOp, _: Kind, _: bool) -> bool {
+        false
+    }
+
     #[inline]
     fn binary(&mut self, op: BinaryOp, kind: Kind, dst: Reg, left: Reg, right: impl Into<Operand>) {
         if kind.is_floating() {
@@ -257,6 +320,14 @@ impl MacroAssembler for AArch64 {
 
     fn unary(&mut self, op: UnaryOp, kind: Kind, dst: Reg, src: Reg) {
         self.any_unary(op, kind, dst, src);
+    }
+
+    fn has_fused_multiply_add(&self) -> bool {
+        true
+    }
+
+    fn fused_multiply_add(&mut self, kind: Kind, dst: Reg, [first, second]: [Reg; 2], addend: Reg) {
+        scalar!(self, kind; fmadd S(dst), S(first), S(second), S(addend));
     }
 
     fn convert(&mut self, from: Kind, to: Kind, dst: Reg, src: Reg) {
@@ -305,6 +376,21 @@ impl MacroAssembler for AArch64 {
         self.buffer.amend((Code::from(condition) as u32 ^ 1) << 12);
     }
 
+    fn select(
+        &mut self,
+        condition: Condition,
+        kind: Kind,
+        left: Reg,
+        right: impl Into<Operand>,
+        result: Kind,
+        dst: Reg,
+        [first, second]: [Reg; 2],
+    ) {
+        self.set_flags(condition, kind, left, right.into());
+        sized!(self, result; csel W(dst), W(first), W(second), eq);
+        self.buffer.amend((Code::from(condition) as u32) << 12);
+    }
+
     fn branch(&mut self, condition: Condition, kind: Kind, left: Reg, right: impl Into<Operand>, target: Label) {
         match (condition, right.into()) {
             (Condition::Eq | Condition::Ne, Operand::Immediate(0)) => {
@@ -315,6 +401,18 @@ impl MacroAssembler for AArch64 {
                 self.jump_if(condition.into(), target);
             }
         }
+    }
+
+    fn branch_memory(
+        &mut self,
+        condition: Condition,
+        kind: Kind,
+        left: Address,
+        right: impl Into<Operand>,
+        target: Label,
+    ) {
+        self.access(Direction::Load, kind, ADDRESS_TEMP, left);
+        self.branch(condition, kind, ADDRESS_TEMP, right, target);
     }
 
     fn branch_if_zero(&mut self, kind: Kind, address: Address, target: Label) {
@@ -362,6 +460,12 @@ impl MacroAssembler for AArch64 {
     fn jump_table(&mut self, index: Reg, targets: impl Iterator<Item = Label>) {
         a64!(self; adr X(TEMP), 12; add X(TEMP), X(TEMP), X(index), LSL 2; br X(TEMP));
         targets.for_each(|target| self.jump(target));
+    }
+
+    fn align(&mut self, bytes: u32) {
+        while !self.offset().is_multiple_of(bytes) {
+            a64!(self; nop);
+        }
     }
 
     fn call(&mut self, cell: Address) {

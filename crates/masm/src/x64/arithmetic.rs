@@ -1,15 +1,15 @@
-//! The sequences that give x86-64's arithmetic Java's semantics.
+//! The sequences that give x86-64's integer arithmetic Java's semantics.
 
 use vibe_contract::Kind;
 
 use super::encode::*;
-use super::{FLOAT_TEMP, RCX, RDX, TEMP, X64};
+use super::{RCX, RDX, TEMP, X64};
 use crate::{Address, BinaryOp, MacroAssembler, Operand, Reg, UnaryOp, bit_width, is_wide};
 
 impl X64 {
-    pub(super) fn any_binary(&mut self, op: BinaryOp, kind: Kind, dst: Reg, left: Reg, right: Operand) {
+    pub(super) fn integer_binary(&mut self, op: BinaryOp, kind: Kind, dst: Reg, left: Reg, right: Operand) {
         match (op, right) {
-            (BinaryOp::Div | BinaryOp::Rem, _) if !kind.is_floating() => self.divide(op, kind, dst, left, right),
+            (BinaryOp::Div | BinaryOp::Rem, _) => self.divide(op, kind, dst, left, right),
             (BinaryOp::MulHigh | BinaryOp::UnsignedMulHigh, _) => {
                 self.copy(kind, TEMP, left);
                 let right = self.rm(kind, right, RCX);
@@ -17,14 +17,17 @@ impl X64 {
                 self.copy(kind, dst, RDX);
             }
             _ if op.is_shift() => self.shift(op, kind, dst, left, right),
-            (BinaryOp::Add, Operand::Immediate(value))
-                if dst != left && !kind.is_floating() && immediate(kind, value).is_some() =>
-            {
+            (BinaryOp::Add, Operand::Immediate(value)) if dst != left && immediate(kind, value).is_some() => {
                 self.emit(LEA.sized(kind), dst, Address::at(left, value as i32));
             }
-            (BinaryOp::Mul, Operand::Immediate(value)) if !kind.is_floating() && immediate(kind, value).is_some() => {
-                self.emit(IMUL_IMMEDIATE.sized(kind), dst, left);
-                self.buffer.put(value as u64, 4);
+            (BinaryOp::Add, Operand::Register(right)) if dst != left && dst != right => {
+                self.emit(LEA.sized(kind), dst, Address::indexed(left, right, 0, 0));
+            }
+            (BinaryOp::Mul, Operand::Immediate(value)) if immediate(kind, value).is_some() => {
+                let (opcode, size) =
+                    if i8::try_from(value).is_ok() { (IMUL_SHORT_IMMEDIATE, 1) } else { (IMUL_IMMEDIATE, 4) };
+                self.emit(opcode.sized(kind), dst, left);
+                self.buffer.put(value as u64, size);
             }
             _ if dst == left || !right.uses(dst) => {
                 self.copy(kind, dst, left);
@@ -32,26 +35,15 @@ impl X64 {
             }
             (_, Operand::Register(_)) if op.is_commutative() => self.in_place(op, kind, dst, left.into()),
             _ => {
-                let temp = if kind.is_floating() { FLOAT_TEMP } else { TEMP };
-                self.copy(kind, temp, left);
-                self.in_place(op, kind, temp, right);
-                self.copy(kind, dst, temp);
+                self.copy(kind, TEMP, left);
+                self.in_place(op, kind, TEMP, right);
+                self.copy(kind, dst, TEMP);
             }
         }
     }
 
     #[inline]
     fn in_place(&mut self, op: BinaryOp, kind: Kind, dst: Reg, src: Operand) {
-        if kind.is_floating() {
-            let opcode = match op {
-                BinaryOp::Add => FLOAT_ADD,
-                BinaryOp::Sub => FLOAT_SUB,
-                BinaryOp::Mul => FLOAT_MUL,
-                _ => FLOAT_DIV,
-            };
-            let src = self.rm(kind, src, FLOAT_TEMP);
-            return self.emit(opcode.scalar(kind), dst, src);
-        }
         let alu = match op {
             BinaryOp::Add => Alu::Add,
             BinaryOp::Sub => Alu::Sub,
@@ -81,10 +73,25 @@ impl X64 {
             BinaryOp::Ushr => 5,
             _ => 7,
         };
-        if let Operand::Immediate(count) = count {
-            self.copy(kind, dst, left);
-            self.emit_extended(Extended(SHIFT_BY_IMMEDIATE, extension), kind, dst);
+        let rotates = matches!(op, BinaryOp::RotateLeft | BinaryOp::RotateRight);
+        if let Operand::Immediate(mut count) = count {
+            if rotates && self.features.avx2 {
+                count = if op == BinaryOp::RotateLeft { count.wrapping_neg() } else { count };
+                self.emit(RORX.sized(kind), dst, left);
+            } else {
+                self.copy(kind, dst, left);
+                self.emit_extended(Extended(SHIFT_BY_IMMEDIATE, extension), kind, dst);
+            }
             self.buffer.put(count as u64 % u64::from(bit_width(kind)), 1);
+        } else if !rotates && self.features.avx2 {
+            let register = if let Operand::Register(register) = count { register } else { TEMP };
+            self.mov(Kind::Int, register, count);
+            let opcode = match op {
+                BinaryOp::Shl => SHLX,
+                BinaryOp::Ushr => SHRX,
+                _ => SARX,
+            };
+            self.emit(opcode.sized(kind).with(register), dst, left);
         } else {
             let work = if dst == left && dst != RCX { dst } else { TEMP };
             self.copy(kind, work, left);
@@ -128,6 +135,8 @@ impl X64 {
                 self.emit_extended(NEG, kind, TEMP);
                 self.emit(CMOV.when(Code::Greater).sized(kind), dst, TEMP);
             }
+            UnaryOp::LeadingZeros if self.features.avx2 => self.emit(LZCNT.sized(kind), dst, src),
+            UnaryOp::TrailingZeros if self.features.avx2 => self.emit(TZCNT.sized(kind), dst, src),
             UnaryOp::LeadingZeros => {
                 self.scan_bits(BSR, kind, dst, src, 2 * bits - 1);
                 self.alu(Alu::Xor, Kind::Int, dst, (bits - 1).into());
@@ -138,7 +147,7 @@ impl X64 {
                 self.copy(kind, dst, src);
                 self.emit_embedded(BSWAP.sized(kind), dst);
             }
-            UnaryOp::Sqrt => unreachable!("square root of an integer"),
+            UnaryOp::Sqrt | UnaryOp::Floor | UnaryOp::Ceil | UnaryOp::Rint => unreachable!("{op:?} of an integer"),
         }
     }
 
@@ -146,34 +155,5 @@ impl X64 {
         self.mov(Kind::Int, TEMP, if_zero);
         self.emit(opcode.sized(kind), dst, src);
         self.emit(CMOV.when(Code::Equal), dst, TEMP);
-    }
-
-    pub(super) fn float_unary(&mut self, op: UnaryOp, kind: Kind, dst: Reg, src: Reg) {
-        let sign = 1i64 << (bit_width(kind) - 1);
-        self.copy(kind, dst, src);
-        let (opcode, mask) = match op {
-            UnaryOp::Negate => (XORPS, sign),
-            UnaryOp::Abs => (ANDPS, !sign),
-            _ => return self.emit(FLOAT_SQRT.scalar(kind), dst, dst),
-        };
-        self.mov(kind, FLOAT_TEMP, mask);
-        self.emit(opcode, dst, FLOAT_TEMP);
-    }
-
-    /// The instruction gives the most negative number for all that is out of range, and for NaN.
-    pub(super) fn float_to_integer(&mut self, from: Kind, to: Kind, dst: Reg, src: Reg) {
-        let (nan, done) = (self.short_label(), self.short_label());
-        self.emit(FLOAT_TO_INTEGER.scalar(from).sized(to), dst, src);
-        self.alu_immediate(Alu::Cmp, to, dst, 1);
-        self.jump_if(Some(Code::NoOverflow), done);
-        self.mov(from, FLOAT_TEMP, 0);
-        self.emit(Opcode::compare_floats(from), src, FLOAT_TEMP);
-        self.jump_if(Some(Code::Parity), nan);
-        self.jump_if(Some(Code::Below), done);
-        self.emit_extended(NOT, to, dst);
-        self.jump(done);
-        self.bind(nan);
-        self.mov(to, dst, 0);
-        self.bind(done);
     }
 }

@@ -15,21 +15,45 @@ pub(super) struct Opcode {
     prefix: u8,
     /// 0, or the REX prefix that is needed whatever the registers are.
     rex: u8,
-    is_escaped: bool,
+    /// 0, or which escape there is: 1 for `0f`, 2 for `0f 38`, 3 for `0f 3a`.
+    map: u8,
     code: u8,
+    /// 0, or [`IS_VEX`] with the extra register, not inverted, and the length, as the prefix has them.
+    vex: u8,
 }
+
+const IS_VEX: u8 = 0x80;
 
 const fn plain(code: u8) -> Opcode {
-    Opcode { prefix: 0, rex: 0, is_escaped: false, code }
+    Opcode { prefix: 0, rex: 0, map: 0, code, vex: 0 }
 }
 
-const fn escaped(code: u8) -> Opcode {
-    Opcode { is_escaped: true, ..plain(code) }
+pub(super) const fn escaped(code: u8) -> Opcode {
+    Opcode { map: 1, ..plain(code) }
+}
+
+/// An instruction with the prefix `66`, as most on vectors are.
+pub(super) const fn packed(map: u8, code: u8) -> Opcode {
+    Opcode { map, ..plain(code).prefixed(0x66) }
 }
 
 impl Opcode {
-    const fn prefixed(self, prefix: u8) -> Opcode {
+    pub const fn prefixed(self, prefix: u8) -> Opcode {
         Opcode { prefix, ..self }
+    }
+
+    pub const fn vex(self) -> Opcode {
+        Opcode { vex: self.vex | IS_VEX, ..self }
+    }
+
+    /// The VEX form, with its extra register.
+    pub const fn with(self, register: Reg) -> Opcode {
+        Opcode { vex: self.vex | IS_VEX | register.number() << 3, ..self }
+    }
+
+    /// From the `213` form of a fused multiplication and addition to the `231` form.
+    pub const fn overwriting_addend(self) -> Opcode {
+        Opcode { code: self.code + 0x10, ..self }
     }
 
     /// Without REX, four byte registers would mean `ah` to `bh`.
@@ -91,15 +115,24 @@ pub(super) const TEST: Opcode = plain(0x85);
 pub(super) const XCHG: Opcode = plain(0x87);
 pub(super) const IMUL: Opcode = escaped(0xaf);
 pub(super) const IMUL_IMMEDIATE: Opcode = plain(0x69);
+pub(super) const IMUL_SHORT_IMMEDIATE: Opcode = plain(0x6b);
+pub(super) const CMP_MEMORY: Opcode = plain(0x39);
 pub(super) const CMOV: Opcode = escaped(0x40);
 pub(super) const SET: Opcode = escaped(0x90);
 pub(super) const BSF: Opcode = escaped(0xbc);
 pub(super) const BSR: Opcode = escaped(0xbd);
+pub(super) const TZCNT: Opcode = BSF.prefixed(0xf3);
+pub(super) const LZCNT: Opcode = BSR.prefixed(0xf3);
+pub(super) const SHLX: Opcode = packed(2, 0xf7);
+pub(super) const SARX: Opcode = SHLX.prefixed(0xf3);
+pub(super) const SHRX: Opcode = SHLX.prefixed(0xf2);
+pub(super) const RORX: Opcode = packed(3, 0xf0).prefixed(0xf2).vex();
 pub(super) const POPCNT: Opcode = escaped(0xb8).prefixed(0xf3);
 pub(super) const LOCK_CMPXCHG: Opcode = escaped(0xb1).prefixed(0xf0);
 pub(super) const LOCK_XADD: Opcode = escaped(0xc1).prefixed(0xf0);
 pub(super) const MOVAPS: Opcode = escaped(0x28);
 pub(super) const ANDPS: Opcode = escaped(0x54);
+pub(super) const ORPS: Opcode = escaped(0x56);
 pub(super) const XORPS: Opcode = escaped(0x57);
 pub(super) const MOVD_TO_FLOAT: Opcode = escaped(0x6e).prefixed(0x66);
 pub(super) const MOVD_FROM_FLOAT: Opcode = escaped(0x7e).prefixed(0x66);
@@ -111,6 +144,10 @@ pub(super) const FLOAT_ADD: Opcode = escaped(0x58);
 pub(super) const FLOAT_MUL: Opcode = escaped(0x59);
 pub(super) const FLOAT_SUB: Opcode = escaped(0x5c);
 pub(super) const FLOAT_DIV: Opcode = escaped(0x5e);
+pub(super) const FLOAT_MIN: Opcode = escaped(0x5d);
+pub(super) const FLOAT_MAX: Opcode = escaped(0x5f);
+pub(super) const ROUNDSD: Opcode = packed(3, 0x0b);
+pub(super) const FLOAT_MULTIPLY_ADD: Opcode = packed(2, 0xa9);
 pub(super) const SHIFT_BY_IMMEDIATE: Opcode = plain(0xc1);
 pub(super) const SHIFT_BY_CL: Opcode = plain(0xd3);
 
@@ -119,6 +156,9 @@ pub(super) const SHIFT_BY_CL: Opcode = plain(0xd3);
 pub(super) struct Extended(pub Opcode, pub u8);
 
 pub(super) const TEST_IMMEDIATE: Extended = Extended(plain(0xf7), 0);
+pub(super) const TEST_BYTE: Extended = Extended(plain(0xf6).bytewise(), 0);
+pub(super) const CMP_LONG_IMMEDIATE: Extended = Extended(plain(0x81), Alu::Cmp as u8);
+pub(super) const PREFETCHW: Extended = Extended(escaped(0x0d), 1);
 pub(super) const NOT: Extended = Extended(plain(0xf7), 2);
 pub(super) const NEG: Extended = Extended(plain(0xf7), 3);
 pub(super) const MUL_WIDE: Extended = Extended(plain(0xf7), 4);
@@ -184,6 +224,8 @@ impl From<Condition> for Code {
 pub(super) enum Rm {
     Register(Reg),
     Memory(Address),
+    /// Data among the code. No immediate may follow.
+    Constant(Label),
 }
 
 impl From<Reg> for Rm {
@@ -212,7 +254,14 @@ impl X64 {
         match rm.into() {
             Rm::Register(other) => self.emit_direct(opcode, register.number(), other.number()),
             Rm::Memory(address) => self.emit_indirect(opcode, register.number(), address),
+            Rm::Constant(label) => self.emit_relative(opcode, register.number(), label),
         }
+    }
+
+    fn emit_relative(&mut self, opcode: Opcode, register: u8, label: Label) {
+        self.emit_opcode(opcode, (register / 8) << 2, u64::from((register % 8) << 3 | 5), 1);
+        self.buffer.push_u32(0);
+        self.buffer.refer(label, Field::Word);
     }
 
     #[inline(always)]
@@ -264,15 +313,30 @@ impl X64 {
     #[inline(always)]
     fn emit_opcode(&mut self, opcode: Opcode, extensions: u8, rest: u64, count: usize) {
         let (mut bytes, mut count) = (rest << 8 | u64::from(opcode.code), count + 1);
+        if opcode.vex != 0 {
+            return self.emit_vex(opcode, extensions, bytes, count);
+        }
         let mut prepend = |is_needed: bool, byte: u8| {
             if is_needed {
                 (bytes, count) = (bytes << 8 | u64::from(byte), count + 1);
             }
         };
-        prepend(opcode.is_escaped, 0x0f);
+        prepend(opcode.map > 1, 0x34 + 2 * opcode.map);
+        prepend(opcode.map != 0, 0x0f);
         prepend(opcode.rex | extensions != 0, 0x40 | opcode.rex | extensions);
         prepend(opcode.prefix != 0, opcode.prefix);
         self.buffer.put(bytes, count);
+    }
+
+    fn emit_vex(&mut self, opcode: Opcode, extensions: u8, rest: u64, count: usize) {
+        let prefix = [0, 0x66, 0xf3, 0xf2].iter().position(|&prefix| prefix == opcode.prefix).unwrap_or(0) as u8;
+        let (last, wide) = ((opcode.vex & !IS_VEX) ^ 0x78 | prefix, (opcode.rex & 8) << 4);
+        if opcode.map == 1 && wide == 0 && extensions & 3 == 0 {
+            self.buffer.extend(&[0xc5, !extensions << 5 & 0x80 | last]);
+        } else {
+            self.buffer.extend(&[0xc4, !extensions << 5 | opcode.map, wide | last]);
+        }
+        self.buffer.put(rest, count);
     }
 
     #[inline]
