@@ -1,95 +1,13 @@
 //! Runs each operation on the host, with every way of sharing registers, against Rust's arithmetic.
 
-use vibe_contract::Kind::{self, Boolean, Byte, Char, Double, Float, Int, Long, Short};
+mod heap;
+mod machine;
+
+use machine::*;
+use vibe_contract::Kind::{self, Byte, Char, Double, Float, Int, Long, Short};
 use vibe_contract::object::size_shift;
 use vibe_masm::{AArch64, Address, BinaryOp, Buffer, Condition, MacroAssembler, Operand, Ordering, OutOfReach};
 use vibe_masm::{Reach, Reg, UnaryOp};
-use vibe_os::CodeSpace;
-
-#[cfg(target_arch = "aarch64")]
-type Host = AArch64;
-#[cfg(not(target_arch = "aarch64"))]
-type Host = vibe_masm::X64;
-
-/// The argument of a routine: two operands and the result.
-const CELLS: Reg = Host::C_ARGUMENTS[0];
-
-fn cell(number: i32) -> Address {
-    Address::at(CELLS, 8 * number)
-}
-
-/// Two registers of the kind's class, neither of which C expects to be preserved.
-fn registers(kind: Kind) -> [Reg; 2] {
-    if kind.is_floating() { [1, 2].map(Reg::floating) } else { [Host::C_ARGUMENTS[1], Host::C_ARGUMENTS[5]] }
-}
-
-fn destinations(kind: Kind) -> [Reg; 3] {
-    let [first, second] = registers(kind);
-    [first, second, if kind.is_floating() { Reg::floating(7) } else { Host::C_ARGUMENTS[4] }]
-}
-
-struct Machine(CodeSpace);
-
-impl Machine {
-    fn new() -> Machine {
-        Machine(CodeSpace::new().unwrap())
-    }
-
-    fn call(&self, reach: Reach, cells: &mut [i64], emit: impl FnOnce(&mut Host)) {
-        let mut masm = Host::new(Buffer::default(), reach);
-        emit(&mut masm);
-        masm.ret();
-        let entry = self.0.install(&masm.finish().unwrap()).unwrap();
-        // SAFETY: the code is a C function that touches only the cells and registers that it need not preserve.
-        unsafe { std::mem::transmute::<usize, extern "C" fn(*mut i64)>(entry)(cells.as_mut_ptr()) };
-    }
-
-    /// All the bits of the register that `emit` names, after it has run on the operands.
-    fn run(&self, kind: Kind, operands: [i64; 2], emit: impl FnOnce(&mut Host, [Reg; 2]) -> (Kind, Reg)) -> i64 {
-        let mut cells = [operands[0], operands[1], 0];
-        self.call(Reach::Near, &mut cells, |masm| {
-            (0..).zip(registers(kind)).for_each(|(number, register)| masm.mov(kind, register, cell(number)));
-            let (kind, result) = emit(masm, registers(kind));
-            masm.store(if kind.is_floating() { kind } else { Long }, cell(2), result);
-        });
-        cells[2]
-    }
-}
-
-fn samples(kind: Kind) -> Vec<i64> {
-    const INTS: [i64; 11] = [0, 1, -1, 7, -33, 255, 4096, -0x12345, 0x7654_3210, i32::MIN as i64, i32::MAX as i64];
-    const REALS: [f64; 9] = [0.0, -0.0, 1.5, -2.75, 3e9, -3e9, 1e30, f64::NEG_INFINITY, f64::NAN];
-    match kind {
-        Long => [&INTS[..], &[0xffff_ffff, -0x1234_5678_9abc, i64::MIN, i64::MAX]].concat(),
-        Float | Double => REALS.map(|value| bits(kind, value)).into(),
-        _ => INTS.into(),
-    }
-}
-
-fn pairs(kind: Kind) -> Vec<[i64; 2]> {
-    samples(kind).iter().flat_map(|&left| samples(kind).into_iter().map(move |right| [left, right])).collect()
-}
-
-fn bits(kind: Kind, value: f64) -> i64 {
-    if kind == Float { (value as f32).to_bits().into() } else { value.to_bits() as i64 }
-}
-
-fn real(kind: Kind, bits: i64) -> f64 {
-    if kind == Float { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits as u64) }
-}
-
-/// The value as a register holds it, with one pattern for all NaNs.
-fn held(kind: Kind, value: i64) -> i64 {
-    match kind {
-        Float | Double if real(kind, value).is_nan() => bits(kind, f64::NAN),
-        Long | Double => value,
-        Boolean => value & 0xff,
-        Byte => held(Int, (value as i8).into()),
-        Short => held(Int, (value as i16).into()),
-        Char => value & 0xffff,
-        _ => value & 0xffff_ffff,
-    }
-}
 
 fn right_operands(kind: Kind, value: i64) -> [Operand; 3] {
     [registers(kind)[1].into(), value.into(), cell(1).into()]
@@ -143,13 +61,16 @@ fn binary_operations() {
         UnsignedMulHigh,
     ];
     let machine = Machine::new();
-    for (kind, count) in [(Int, 15), (Long, 17), (Float, 4), (Double, 4)] {
+    for (kind, count) in [(Int, 15), (Long, 17), (Float, 15), (Double, 15)] {
         for (&op, operands) in OPS[..count].iter().flat_map(|op| pairs(kind).into_iter().map(move |pair| (op, pair))) {
             let [left, right] = operands.map(|value| real(kind, value));
             let expected = match (kind, op) {
                 (Int | Long, Div | Rem) if operands[1] == 0 => continue,
                 (Int, _) => integer_binary!(op, i32, u32, operands),
                 (Long, _) => integer_binary!(op, i64, u64, operands),
+                (_, Min | Max) if left.is_nan() || right.is_nan() => bits(kind, f64::NAN),
+                (_, Min | Max) => operands[usize::from(left.total_cmp(&right).is_lt() == (op == Max))],
+                _ if op as usize > Div as usize => continue,
                 _ => bits(kind, [left + right, left - right, left * right, left / right][op as usize]),
             };
             for (dst, right) in
@@ -177,8 +98,15 @@ fn unary_operations() {
     {
         let (number, spare_bits) = (real(kind, value), if kind == Int { 32 } else { 0 });
         let cases = if kind.is_floating() {
-            [(Negate, -number), (Abs, number.abs()), (Sqrt, number.sqrt())]
-                .map(|(op, result)| (op, bits(kind, result)))
+            [
+                (Negate, -number),
+                (Abs, number.abs()),
+                (Sqrt, number.sqrt()),
+                (Floor, number.floor()),
+                (Ceil, number.ceil()),
+                (Rint, number.round_ties_even()),
+            ]
+            .map(|(op, result)| (op, bits(kind, result)))[..if kind == Double { 6 } else { 3 }]
                 .into()
         } else {
             vec![
@@ -281,9 +209,78 @@ fn comparisons() {
                         (Int, left)
                     });
                     assert_eq!((Some(taken), set), (expected, taken.into()), "{case} {right:?}");
+                    for result in destinations(Long) {
+                        let chosen = machine.run(kind, operands, |masm, both| {
+                            masm.select(condition, kind, both[0], right, kind, result, both);
+                            (kind, result)
+                        });
+                        assert_eq!(chosen, held(kind, operands[usize::from(!taken)]), "{case} {right:?} {result:?}");
+                    }
+                    if right == registers(kind)[1].into() || right == i64::from(operands[1] as i32).into() {
+                        let in_memory = is_taken(kind, operands, &|masm, _, to| {
+                            masm.branch_memory(condition.negated(), kind, cell(0), right, to)
+                        });
+                        let swapped = is_taken(kind, operands, &|masm, [left, right], to| {
+                            masm.branch(condition.swapped(), kind, right, left, to)
+                        });
+                        assert_eq!((in_memory, swapped), (!taken, taken), "{case} {right:?}");
+                    }
                 }
             }
         }
+    }
+}
+
+#[test]
+fn scratch_registers_survive_unless_declared() {
+    use BinaryOp::*;
+    let machine = Machine::new();
+    for op in [Add, Sub, Mul, Div, Rem, Shl, Shr, Ushr, RotateLeft, RotateRight, Min, MulHigh] {
+        for right in right_operands(Long, 0x12_3456_789a) {
+            let kept = machine.run(Long, [3, 5], |masm, [left, dst]| {
+                let [first, second] = Host::SCRATCH;
+                let mark =
+                    |masm: &mut Host| [(first, 20), (second, 3)].map(|(scratch, value)| masm.mov(Long, scratch, value));
+                mark(masm);
+                masm.binary(op, Long, dst, left, right);
+                if masm.destroys_scratch(op, Long, matches!(right, Operand::Immediate(_))) {
+                    mark(masm);
+                }
+                masm.binary(Mul, Long, dst, first, second);
+                (Long, dst)
+            });
+            assert_eq!(kept, 60, "{op:?} {right:?}");
+        }
+    }
+}
+
+#[test]
+fn fused_multiplication_rounds_once() {
+    let (machine, sources) = (Machine::new(), [1, 2, 3].map(Reg::floating));
+    for (kind, epsilon) in [(Float, f32::EPSILON.into()), (Double, f64::EPSILON)] {
+        for dst in [1, 2, 3, 4].map(Reg::floating).into_iter().filter(|_| assembler().has_fused_multiply_add()) {
+            let (mut masm, mut cells) =
+                (assembler(), [1.0 + epsilon, 1.0 - epsilon, -1.0].map(|value| bits(kind, value)));
+            (0..).zip(sources).for_each(|(number, source)| masm.mov(kind, source, cell(number)));
+            masm.fused_multiply_add(kind, dst, [sources[0], sources[1]], sources[2]);
+            masm.store(kind, cell(0), dst);
+            machine.execute(&finish(masm), &mut cells);
+            assert_eq!(real(kind, cells[0]), -epsilon * epsilon, "{kind:?} {dst:?}");
+        }
+    }
+}
+
+#[test]
+fn padding_and_prefetching_do_nothing() {
+    for count in 0..32 {
+        let sum = Machine::new().run(Int, [0, 0], |masm, [sum, _]| {
+            (0..count).for_each(|_| masm.binary(BinaryOp::Add, Int, sum, sum, 1));
+            masm.align(32);
+            assert_eq!(masm.offset() % 32, 0);
+            masm.prefetch_write(Address::at(sum, 97 * count as i32));
+            (Int, sum)
+        });
+        assert_eq!(sum, count);
     }
 }
 
