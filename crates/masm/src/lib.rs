@@ -8,12 +8,14 @@ mod aarch64;
 mod buffer;
 mod hole;
 mod operand;
+mod vector;
 mod x64;
 
 pub use aarch64::AArch64;
 pub use buffer::{Buffer, Label, OutOfReach};
 pub use hole::Hole;
 pub use operand::{Address, BinaryOp, Condition, Fence, Operand, Ordering, Reg, RegSet, UnaryOp};
+pub use vector::{Shape, VectorAssembler, VectorOp};
 use vibe_contract::Kind;
 use vibe_contract::object::WORD_SHIFT;
 use vibe_contract::space::CARD_SHIFT;
@@ -51,7 +53,7 @@ impl Features {
 }
 
 /// Writing a 32-bit kind to a general register clears its upper half. A destination may be any of the sources.
-pub trait MacroAssembler: Sized {
+pub trait MacroAssembler: VectorAssembler + Sized {
     const THREAD: Reg;
     const HEAP: Reg;
     const FRAME: Reg;
@@ -61,6 +63,7 @@ pub trait MacroAssembler: Sized {
     const SITES: Reg;
     /// For use within a template. Only [`Self::binary`] ever destroys them unasked: see [`Self::destroys_scratch`].
     const SCRATCH: [Reg; 2];
+    /// Likewise, and destroyed by [`VectorAssembler::vector`].
     const FLOAT_SCRATCH: Reg;
     /// Holds the callee's record at a call.
     const METHOD: Reg = Self::SCRATCH[1];

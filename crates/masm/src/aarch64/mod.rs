@@ -32,6 +32,7 @@ macro_rules! atomic {
 
 mod arithmetic;
 mod memory;
+mod vector;
 
 use std::mem::offset_of;
 

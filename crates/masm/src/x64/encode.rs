@@ -46,6 +46,11 @@ impl Opcode {
         Opcode { vex: self.vex | IS_VEX, ..self }
     }
 
+    /// The VEX form on 256 or 128 bits.
+    pub const fn vex_length(self, is_long: bool) -> Opcode {
+        Opcode { vex: self.vex | IS_VEX | (is_long as u8) << 2, ..self }
+    }
+
     /// The VEX form, with its extra register.
     pub const fn with(self, register: Reg) -> Opcode {
         Opcode { vex: self.vex | IS_VEX | register.number() << 3, ..self }
@@ -69,6 +74,11 @@ impl Opcode {
     /// The `ss` or `sd` form.
     pub const fn scalar(self, kind: Kind) -> Opcode {
         self.prefixed(if is_wide(kind) { 0xf2 } else { 0xf3 })
+    }
+
+    /// The `ps` or `pd` form.
+    pub const fn lanewise(self, kind: Kind) -> Opcode {
+        self.prefixed(if is_wide(kind) { 0x66 } else { 0 })
     }
 
     pub const fn when(self, code: Code) -> Opcode {
@@ -105,7 +115,7 @@ impl Opcode {
     }
 
     pub const fn compare_floats(kind: Kind) -> Opcode {
-        escaped(0x2e).prefixed(if is_wide(kind) { 0x66 } else { 0 })
+        escaped(0x2e).lanewise(kind)
     }
 }
 

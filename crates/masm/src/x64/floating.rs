@@ -15,6 +15,18 @@ pub(super) fn rounding_mode(op: UnaryOp) -> u64 {
     }
 }
 
+pub(super) fn float_opcode(op: BinaryOp) -> Option<Opcode> {
+    match op {
+        BinaryOp::Add => Some(FLOAT_ADD),
+        BinaryOp::Sub => Some(FLOAT_SUB),
+        BinaryOp::Mul => Some(FLOAT_MUL),
+        BinaryOp::Div => Some(FLOAT_DIV),
+        BinaryOp::Min => Some(FLOAT_MIN),
+        BinaryOp::Max => Some(FLOAT_MAX),
+        _ => None,
+    }
+}
+
 impl X64 {
     /// Emits an instruction that has two operands in either encoding.
     pub(super) fn emit_float(&mut self, opcode: Opcode, register: Reg, rm: impl Into<Rm>) {
@@ -42,14 +54,7 @@ impl X64 {
     }
 
     pub(super) fn float_binary(&mut self, op: BinaryOp, kind: Kind, dst: Reg, left: Reg, right: Operand) {
-        let opcode = match op {
-            BinaryOp::Add => FLOAT_ADD,
-            BinaryOp::Sub => FLOAT_SUB,
-            BinaryOp::Mul => FLOAT_MUL,
-            BinaryOp::Min => FLOAT_MIN,
-            BinaryOp::Max => FLOAT_MAX,
-            _ => FLOAT_DIV,
-        };
+        let Some(opcode) = float_opcode(op) else { unreachable!("{op:?} of a floating kind") };
         let is_choice = matches!(op, BinaryOp::Min | BinaryOp::Max);
         let (left, right) = match right {
             Operand::Register(right) if right == dst && left != dst && !self.features.avx2 => {

@@ -7,6 +7,7 @@ macro_rules! x64 {
 mod arithmetic;
 mod encode;
 mod floating;
+mod vector;
 
 use std::mem::offset_of;
 

@@ -2,6 +2,7 @@
 
 mod heap;
 mod machine;
+mod vector;
 
 use machine::*;
 use vibe_contract::Kind::{self, Byte, Char, Double, Float, Int, Long, Short};
