@@ -15,7 +15,7 @@ pub enum Intrinsic {
     Shortcut(Shortcut),
     /// Only ever the body of a method, whose frame stands for the C function in stack walks.
     LinkToNative,
-    /// Likewise only a body, since the class must be initialised first.
+    /// Tried at the method's entry, when its class is initialised. The method's own code does what it refuses.
     Routine(Routine),
 }
 

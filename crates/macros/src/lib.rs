@@ -1,8 +1,20 @@
-//! `#[entry]`: the C side of a function that takes `&mut Thread`. The conversions are in the library's `glue`.
+//! The attributes that make C functions of typed Rust ones. The conversions are in each user's `glue`.
+
+mod routine;
 
 use proc_macro::TokenStream;
 use quote::{format_ident, quote};
 use syn::{FnArg, ItemFn, ReturnType, parse_macro_input};
+
+/// Makes a function that gives the address of a routine for this CPU.
+///
+/// The options are levels of CPU features, best first, and the body is compiled for each. It sees the calling
+/// `thread`, and its level in `HAS_VECTORS` and `HAS_AVX512`. Below the last level the routine always refuses, so a
+/// total one ends with `any`, which is also the default.
+#[proc_macro_attribute]
+pub fn routine(options: TokenStream, item: TokenStream) -> TokenStream {
+    routine::expand(&options.to_string(), parse_macro_input!(item as ItemFn))
+}
 
 /// Makes a C function whose first parameter is the `JNIEnv*`, and whose others convert to those declared.
 ///

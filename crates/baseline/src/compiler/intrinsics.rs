@@ -28,7 +28,7 @@ impl<M: MacroAssembler> Compiler<'_, M> {
                 self.inline(inline, Call { arguments: self.stack.len(), result: self.result });
                 self.finish_exit();
             }
-            Intrinsic::Routine(routine) => self.routine_body(routine),
+            Intrinsic::Routine(_) => unreachable!("the method keeps its own body"),
             Intrinsic::LinkToNative => self.jump_to_downcall_stub(),
             Intrinsic::Shortcut(shortcut) => {
                 let done = self.shortcut(shortcut);

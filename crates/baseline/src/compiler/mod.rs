@@ -73,7 +73,11 @@ struct Compiler<'a, M> {
 
 pub fn compile<M: MacroAssembler>(method: RomMethod, options: Options) -> Compiled {
     let flags = method.flags();
-    let mut body = match intrinsic::of_body(method, options.is_boot) {
+    let (intrinsic, routine) = match intrinsic::of_body(method, options.is_boot) {
+        Some(Intrinsic::Routine(routine)) => (None, Some(routine)),
+        other => (other, None),
+    };
+    let mut body = match intrinsic {
         Some(intrinsic) => Body::Intrinsic(intrinsic),
         None if flags.contains(AccessFlags::NATIVE) => Body::Native,
         None if flags.contains(AccessFlags::ABSTRACT) => Body::Refusal(Trap::AbstractMethod),
@@ -81,7 +85,11 @@ pub fn compile<M: MacroAssembler>(method: RomMethod, options: Options) -> Compil
     };
     let mut reach = Reach::Near;
     loop {
-        match Compiler::<M>::new(method, flags, options, body, reach).run(body) {
+        let mut compiler = Compiler::<M>::new(method, flags, options, body, reach);
+        if let Some(routine) = routine {
+            compiler.try_routine(routine);
+        }
+        match compiler.run(body) {
             Ok(compiled) => return compiled,
             Err(Failure::OutOfReach) if reach == Reach::Near => reach = Reach::Far,
             Err(_) => body = Body::Refusal(Trap::InvalidCode),

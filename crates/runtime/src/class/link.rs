@@ -22,6 +22,13 @@ impl ClassRef {
         }
         if !self.loader.is_boot() {
             linking::constrain_overriders(t, self)?;
+        } else if !self.is_hidden() {
+            let offset_of = |name: &str, descriptor: &str| {
+                let field = self.declared_field(name.as_bytes(), descriptor.as_bytes())?;
+                (!field.is_static()).then(|| field.offset() as u32)
+            };
+            // SAFETY: that is the class's layout, and the boot loader never gives up an id.
+            unsafe { t.vm().compiler.routines.note_class(self.name(), self.record.id, offset_of) };
         }
         self.advance(State::Loaded, State::Linked);
         Ok(())

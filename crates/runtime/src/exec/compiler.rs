@@ -17,7 +17,7 @@ use crate::{Method, MethodRef, Vm};
 pub struct Compiler {
     pub space: Arc<CodeSpace>,
     stubs: Stubs,
-    routines: Box<[usize]>,
+    pub(crate) routines: Box<vibe_routines::Table>,
     /// Native methods of one shape share their code.
     native_wrappers: Mutex<HashMap<NativeShape, Arc<Code>>>,
     /// The methods made for `invokeBasic` and `linkTo…`, by name and descriptor.
@@ -61,7 +61,10 @@ impl Compiler {
                 compile_then_enter: base + compile_then_enter,
                 enter_java: base + enter_java,
             },
-            routines: vibe_routines::table().into(),
+            // SAFETY: a thread's data begins with its record.
+            routines: Box::new(unsafe {
+                vibe_routines::Table::new(std::mem::offset_of!(crate::ThreadData, fault_guard))
+            }),
             native_wrappers: Default::default(),
             polymorphic_methods: Default::default(),
             compilations: Default::default(),
@@ -69,7 +72,7 @@ impl Compiler {
     }
 
     pub(crate) fn entries(&self) -> Entries {
-        trap::entries(self.stubs, self.routines.as_ptr().expose_provenance())
+        trap::entries(self.stubs, (&raw const *self.routines).expose_provenance())
     }
 
     /// Compiles the method unless that has been done, and returns its entry. Loads no class.

@@ -1,0 +1,112 @@
+//! Between bytes and 16-bit units. The compiler makes vector code of each block.
+
+use vibe_macros::routine;
+
+use crate::span::{Array, Plain, Span, Text};
+
+trait Conversion {
+    type From: Plain;
+    type To: Plain + Default;
+
+    fn accepts<const N: usize>(units: [Self::From; N]) -> bool;
+    fn convert(unit: Self::From) -> Self::To;
+
+    /// Whether the block at this index was accepted, and so written.
+    #[inline(always)]
+    fn block<const N: usize>(source: Span<Self::From>, target: Span<Self::To>, index: usize) -> bool {
+        let (units, mut converted) = (source.read::<[Self::From; N]>(index), [Self::To::default(); N]);
+        if !Self::accepts(units) {
+            return false;
+        }
+        for (slot, unit) in converted.iter_mut().zip(units) {
+            *slot = Self::convert(unit);
+        }
+        target.write(index, converted);
+        true
+    }
+
+    /// Converts at least `N` units, of which the last block may overlap the one before. Gives how many are done.
+    #[inline(always)]
+    fn blocks<const N: usize>(source: Span<Self::From>, target: Span<Self::To>) -> usize {
+        let (mut done, last) = (0, source.len() - N);
+        while done < last {
+            if !Self::block::<N>(source, target, done) {
+                return done;
+            }
+            done += N;
+        }
+        if Self::block::<N>(source, target, last) { source.len() } else { done }
+    }
+
+    /// Converts up to the first unit that is not accepted, and gives its index.
+    #[inline(always)]
+    fn all(source: Span<Self::From>, target: Span<Self::To>) -> Option<i32> {
+        if source.overlaps(target) {
+            return None;
+        }
+        let target = target.take(source.len());
+        let mut done = match source.len() {
+            0..4 => 0,
+            4..8 => Self::blocks::<4>(source, target),
+            8..16 => Self::blocks::<8>(source, target),
+            16..64 => Self::blocks::<16>(source, target),
+            _ => Self::blocks::<64>(source, target),
+        };
+        while done < source.len() && Self::block::<1>(source, target, done) {
+            done += 1;
+        }
+        Some(done as i32)
+    }
+}
+
+struct Inflation;
+
+impl Conversion for Inflation {
+    type From = u8;
+    type To = u16;
+
+    #[inline(always)]
+    fn accepts<const N: usize>(_: [u8; N]) -> bool {
+        true
+    }
+
+    #[inline(always)]
+    fn convert(byte: u8) -> u16 {
+        byte.into()
+    }
+}
+
+/// The limit is one less than a power of two.
+struct Narrowing<const LIMIT: u16>;
+
+impl<const LIMIT: u16> Conversion for Narrowing<LIMIT> {
+    type From = u16;
+    type To = u8;
+
+    #[inline(always)]
+    fn accepts<const N: usize>(units: [u16; N]) -> bool {
+        units.into_iter().fold(0, |bits, unit| bits | unit) <= LIMIT
+    }
+
+    #[inline(always)]
+    fn convert(unit: u16) -> u8 {
+        unit as u8
+    }
+}
+
+#[routine(avx512, vectors)]
+pub fn inflate(source: Array<u8>, from: i32, target: Text<u16>, to: i32, count: i32) -> Option<()> {
+    Inflation::all(source.range(from, count)?, target.range(to, count)?).map(drop)
+}
+
+#[routine(avx512, vectors)]
+pub fn narrow<const LIMIT: u16>(source: Text<u16>, from: i32, target: Array<u8>, to: i32, count: i32) -> Option<i32> {
+    Narrowing::<LIMIT>::all(source.range(from, count)?, target.range(to, count)?)
+}
+
+#[routine]
+pub fn copy_chars(source: Array<u8>, start: i32, end: i32, target: Array<u16>, to: i32) -> Option<()> {
+    let source = source.cast::<u16>().between(start, end)?;
+    target.range(to, source.len() as i32)?.copy_from(source);
+    Some(())
+}
