@@ -149,8 +149,8 @@ fn constrain(t: &mut Thread, class: ClassRef, method: MethodRef, supertype: Clas
         } else {
             format!(
                 "loader constraint violation for class {class}: when selecting overriding method '{method}' the class \
-                 loader {own} of the selected method's type {holder} and the class loader {other} for its super type \
-                 {supertype} have different Class objects for the type {name} used in the signature ({})",
+                 loader {own} of the selected method's type {holder}, and the class loader {other} for its super \
+                 type {supertype} have different Class objects for the type {name} used in the signature ({})",
                 describe_places(t, holder, supertype, true),
             )
         };
