@@ -10,6 +10,7 @@ mod generated;
 mod hosts;
 mod launcher;
 mod lifecycle;
+mod modes;
 mod packages;
 mod process;
 mod programs;

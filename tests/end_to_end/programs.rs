@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use std::time::Instant;
 use std::{env, fs};
 
+use crate::modes::Mode;
 use crate::process::{Outcome, run};
 use crate::setup::*;
 
@@ -44,32 +45,30 @@ fn chosen() -> Vec<Program> {
     programs.filter(|program| only.as_ref().is_none_or(|only| only.split(',').any(|it| it == program.name))).collect()
 }
 
-fn check(vm_option: impl Fn(&Program) -> Option<String>) {
-    let programs = chosen();
-    assert!(!programs.is_empty(), "VIBE_TEST_PROGRAMS names no program");
-    let mut failed = Vec::new();
-    for program in &programs {
-        let hotspot = program.run(&mut reference("java"), &CLASSES.join("reference")).succeeded();
-        assert!(!hotspot.stdout.is_empty(), "{} prints nothing to compare", program.name);
-        let started = Instant::now();
-        let ours = program.run(java().args(vm_option(program)), &CLASSES);
-        println!("{} took {:.1?}", program.name, started.elapsed());
-        if let Err(report) = ours.agrees_with(&hotspot) {
-            println!("{report}");
-            failed.push(&program.name);
-        }
-    }
-    assert!(failed.is_empty(), "{} of {} programs differ from HotSpot: {failed:?}", failed.len(), programs.len());
-}
-
 #[test]
 fn agree_with_hotspot() {
-    check(|_| None);
-}
-
-#[test]
-fn agree_with_hotspot_under_gc_stress() {
-    check(|program| {
-        Some(gc_stress(program.setting("stress interval").map_or(STRESS_INTERVAL, |n| n.parse().unwrap())))
-    });
+    let programs = chosen();
+    assert!(!programs.is_empty(), "VIBE_TEST_PROGRAMS names no program");
+    let is_sampled = *EMULATED && ["VIBE_TEST_MODES", "VIBE_TEST_PROGRAMS"].iter().all(|name| env::var(name).is_err());
+    let mut failed = Vec::new();
+    for (index, program) in programs.iter().enumerate() {
+        let hotspot = program.run(&mut reference("java"), &CLASSES.join("reference")).succeeded();
+        assert!(!hotspot.stdout.is_empty(), "{} prints nothing to compare", program.name);
+        let interval = program.setting("stress interval").map_or(STRESS_INTERVAL, |n| n.parse().unwrap());
+        let modes = Mode::chosen();
+        for (turn, mode) in modes.iter().enumerate() {
+            // Emulation is slow, so there the programs take turns at all but the default mode.
+            if is_sampled && mode.name != "default" && index % modes.len() != turn {
+                continue;
+            }
+            let started = Instant::now();
+            let ours = program.run(&mut mode.java(interval), &CLASSES);
+            println!("{} ({}) took {:.1?}", program.name, mode.name, started.elapsed());
+            if let Err(report) = ours.agrees_with(&hotspot) {
+                println!("{report}");
+                failed.push(format!("{} ({})", program.name, mode.name));
+            }
+        }
+    }
+    assert!(failed.is_empty(), "these differ from HotSpot: {failed:?}");
 }

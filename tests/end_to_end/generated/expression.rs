@@ -20,12 +20,27 @@ pub struct Generator {
     pub locals: Vec<Type>,
     /// Those written so far, which are the only ones to be called. Method `n` is called `mn`.
     pub methods: Vec<Method>,
+    /// Values in scope that cannot be assigned, such as loop counters.
+    pub readable: Vec<(Type, String)>,
+    /// A wild program throws all the time. Any other does so mostly after a surprise, when it is already optimised.
+    pub is_wild: bool,
+    /// Whether the class has shapes, and may make lambdas. Both are slow to compile and to link.
+    pub has_shapes: bool,
+    pub has_lambdas: bool,
+    pub names_made: usize,
 }
 
 impl Generator {
     /// An expression of exactly that type.
     pub fn expression(&mut self, ty: Type, depth: usize) -> String {
+        if ty == "Box" {
+            return self.some_box();
+        }
         let Some(depth) = depth.checked_sub(1) else {
+            let readable: Vec<_> = self.readable.iter().filter(|value| value.0 == ty).collect();
+            if !readable.is_empty() && self.random.one_in(3) {
+                return self.random.pick(&readable).1.clone();
+            }
             return if self.random.one_in(3) { self.literal(ty) } else { self.variable(ty, 0) };
         };
         match self.random.below(20) {
@@ -37,6 +52,7 @@ impl Generator {
             }
             4 | 5 => format!("({})", self.assignment(ty, depth)),
             6 => self.call(ty, depth),
+            9 | 10 => self.surprising(ty, depth),
             7 if self.random.one_in(3) => self.switch(ty, depth),
             8 if self.random.one_in(3) => {
                 format!("(new {ty}[] {{{}, {}}})[{}]", self.expression(ty, depth), self.expression(ty, 0), depth % 2)
@@ -47,12 +63,26 @@ impl Generator {
         }
     }
 
+    /// Whether to leave out a guard against an exception.
+    pub fn dares(&mut self, odds: usize) -> bool {
+        self.random.one_in(if self.is_wild { odds } else { 20 * odds })
+    }
+
+    pub fn fresh_name(&mut self, prefix: &str) -> String {
+        self.names_made += 1;
+        format!("{prefix}{}", self.names_made)
+    }
+
+    pub fn locals_of(&self, ty: &str) -> Vec<usize> {
+        (0..self.locals.len()).filter(|&index| self.locals[index] == ty).collect()
+    }
+
     fn number(&mut self, depth: usize) -> String {
         let ty = self.random.pick(&NUMERIC);
         self.expression(ty, depth)
     }
 
-    fn operator(&mut self, ty: Type) -> &'static str {
+    pub fn operator(&mut self, ty: Type) -> &'static str {
         match ty {
             "boolean" => self.random.pick(&["&", "|", "^"]),
             "float" | "double" => self.random.pick(&["+", "+", "-", "-", "*", "/", "%"]),
@@ -64,7 +94,7 @@ impl Generator {
     fn right_operand(&mut self, ty: Type, operator: &str, depth: usize) -> String {
         let ty = if matches!(operator, "<<" | ">>" | ">>>") { self.random.pick(&INTEGRAL) } else { ty };
         let operand = self.expression(ty, depth);
-        let guarded = matches!(operator, "/" | "%") && INTEGRAL.contains(&ty) && !self.random.one_in(4);
+        let guarded = matches!(operator, "/" | "%") && INTEGRAL.contains(&ty) && !self.dares(4);
         if guarded { format!("({operand} | 1)") } else { operand }
     }
 
@@ -103,8 +133,10 @@ impl Generator {
             2 => ("Math", &["sqrt", "floor", "ceil", "rint", "round", "signum"], &["double"]),
             3 => (class, &["bitCount", "numberOfLeadingZeros", "numberOfTrailingZeros", "reverseBytes"], &[ty]),
             4 => (class, &["rotateLeft", "rotateRight"], &[ty, "int"]),
-            5 => (class, &["compare", "compareUnsigned", "divideUnsigned", "remainderUnsigned"], &[ty, ty]),
-            _ => ("Math", &["multiplyHigh", "unsignedMultiplyHigh", "addExact", "floorMod"], &["long", "long"]),
+            5 if self.dares(2) => (class, &["divideUnsigned", "remainderUnsigned"], &[ty, ty]),
+            5 => (class, &["compare", "compareUnsigned", "min", "max"], &[ty, ty]),
+            _ if self.dares(2) => ("Math", &["addExact", "subtractExact", "multiplyExact", "floorMod"], &[ty, ty]),
+            _ => ("Math", &["multiplyHigh", "unsignedMultiplyHigh"], &["long", "long"]),
         };
         format!("{class}.{}({})", self.random.pick(names), self.arguments(types, depth))
     }
@@ -133,13 +165,13 @@ impl Generator {
     fn node(&mut self, depth: usize) -> String {
         let class = self.random.pick(&["Node", "Leaf", "Twig"]);
         match self.random.below(8) {
-            0 => format!("((Node) ({class}) {})", self.expression("Node", depth)),
+            0 if self.dares(1) => format!("((Node) ({class}) {})", self.expression("Node", depth)),
             1..=3 => self.variable("Node", depth),
             _ => format!("((Node) new {class}({}))", self.arguments(&["long", "Node"], depth)),
         }
     }
 
-    fn arguments(&mut self, types: &[Type], depth: usize) -> String {
+    pub fn arguments(&mut self, types: &[Type], depth: usize) -> String {
         let depth = if types.len() > 3 { depth.min(1) } else { depth };
         types.iter().map(|ty| self.expression(ty, depth)).collect::<Vec<_>>().join(", ")
     }
@@ -174,7 +206,10 @@ impl Generator {
 
     /// Something that can be read and assigned. The fields are those of `Generated.java`.
     fn variable(&mut self, ty: Type, depth: usize) -> String {
-        let locals: Vec<_> = (0..self.locals.len()).filter(|&index| self.locals[index] == ty).collect();
+        if let Some(part) = self.part_of_local(ty) {
+            return part;
+        }
+        let locals = self.locals_of(ty);
         match self.random.below(10) {
             0..=5 if !locals.is_empty() => format!("v{}", self.random.pick(&locals)),
             0 | 6 => format!("{ty}Static"),
@@ -184,7 +219,7 @@ impl Generator {
             }
             _ if depth == 0 => format!("{ty}Array[{}]", self.random.below(8)),
             _ => {
-                let bound = if self.random.one_in(8) { "% 10" } else { "& 7" };
+                let bound = if self.dares(8) { "% 10" } else { "& 7" };
                 format!("{ty}Array[{} {bound}]", self.expression("int", depth - 1))
             }
         }
@@ -200,7 +235,7 @@ impl Generator {
             _ => bits >> shift,
         };
         match ty {
-            "Node" => self.random.pick(&["first", "first", "first", "first", "first", "((Node) null)"]).into(),
+            "Node" => if self.dares(6) { "((Node) null)" } else { "first" }.into(),
             "boolean" => (bits < 0).to_string(),
             "float" | "double" if self.random.one_in(6) => {
                 let names = ["NaN", "POSITIVE_INFINITY", "NEGATIVE_INFINITY", "MIN_VALUE", "MAX_VALUE"];
