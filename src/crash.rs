@@ -38,9 +38,9 @@ fn report(what: std::fmt::Arguments, crash: Option<&Crash>) {
     // SAFETY: an attached thread's record stays valid.
     let Some(thread) = (unsafe { ThreadData::current().as_ref() }) else { return };
     let is_running = thread.record.state.load(Ordering::Relaxed) == RUNNING;
-    let in_java = crash.filter(|crash| is_running && thread.shared_vm().compiler.space.contains(crash.pc));
+    let in_java = crash.filter(|crash| is_running && thread.shared_vm().is_generated_code(crash.pc));
     // SAFETY: these are our own frames. If they are damaged, the process is ending anyway.
-    let frames = unsafe { in_java.map_or_else(|| thread.walk(), |crash| thread.walk_from(crash.frame_pointer, 0)) };
+    let frames = unsafe { in_java.map_or_else(|| thread.walk(), |crash| thread.walk_from(crash.frame_pointer)) };
     print_line!("\nJava frames:");
     frames.take(MOST_FRAMES).for_each(|frame| print_line!("\tat {}", TraceEntry::of(&frame)));
 }

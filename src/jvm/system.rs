@@ -72,6 +72,7 @@ pub extern "C" fn JVM_BeforeHalt() {}
 
 #[entry(no_env)]
 fn JVM_Halt(t: &mut Thread, status: i32) {
+    t.vm().tiers.report_at_exit(t.vm());
     t.vm().threads.freeze_others(t);
     crate::host::exit(status);
 }

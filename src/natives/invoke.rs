@@ -1,7 +1,5 @@
 //! `MethodHandleNatives`.
 
-use std::sync::atomic::{Ordering, fence};
-
 use vibe_runtime::linking::member_name;
 
 use crate::prelude::*;
@@ -48,11 +46,9 @@ fn vm_info<'s>(t: &mut Thread<'s>, _class: usize, name: Handle) -> Throws<Handle
     member_name::vm_info(t, name)
 }
 
-/// Baseline code reads a call site's target at every call, so none depends on the old one.
 #[entry]
 fn set_target(t: &mut Thread, _class: usize, site: Handle, target: Handle) {
-    jdk::CallSite::target.set(t, site, target);
-    fence(Ordering::SeqCst);
+    vibe_runtime::tiers::set_call_site_target(t, site, target);
 }
 
 #[entry]

@@ -99,13 +99,12 @@ fn load_average(t: &mut Thread, _unsafe: usize, averages: Handle, count: i32) ->
 #[entry]
 fn close_scope(t: &mut Thread, _access: usize, session: Handle) {
     let is_in_use = |t: &Thread, world: &vibe_runtime::thread::World| {
+        vibe_runtime::tiers::divert_scoped_accesses(world);
         // At any depth, since an access may be linking or initialising a class half way.
         let frames = world.threads.iter().flat_map(|thread| world.frames(thread));
-        frames.filter(|frame| frame.method.annotations.contains(VmAnnotations::SCOPED)).any(|frame| {
-            let mut has_session = false;
-            frame.for_each_reference(|slot| has_session |= slot.get() == session.get(t).to_ref());
-            has_session
-        })
+        frames
+            .filter(|frame| frame.method.annotations.contains(VmAnnotations::SCOPED))
+            .any(|frame| frame.holds(session.get(t).to_ref()))
     };
     while t.vm().threads.stop_the_world(t, is_in_use) {
         t.blocked(std::thread::yield_now);

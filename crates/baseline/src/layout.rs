@@ -1,6 +1,6 @@
 //! Where things are: in frames, in the thread, in objects, and among the arguments of a call.
 
-use vibe_classfile::Kind;
+use vibe_classfile::{AccessFlags, Code, Kind, RomMethod, descriptor};
 use vibe_contract::frame;
 use vibe_contract::object::{WORD_SHIFT, size_shift};
 use vibe_contract::thread::FLOATING_ARGUMENTS;
@@ -12,6 +12,7 @@ pub const SLOT_BYTES: i32 = 8;
 const STACK_ALIGNMENT: u32 = 16;
 
 /// The address of a field of the running thread's record.
+#[macro_export]
 macro_rules! in_thread {
     ($($field:ident).+) => {
         vibe_masm::Address::at(M::THREAD, std::mem::offset_of!(vibe_contract::thread::ThreadRecord, $($field).+) as i32)
@@ -19,13 +20,14 @@ macro_rules! in_thread {
 }
 
 /// The address of a field of the record that a register points to.
+#[macro_export]
 macro_rules! in_record {
     ($register:expr, $record:ty, $field:ident) => {
         vibe_masm::Address::at($register, std::mem::offset_of!($record, $field) as i32)
     };
 }
 
-pub(crate) use {in_record, in_thread};
+pub use {in_record, in_thread};
 
 pub fn in_frame<M: MacroAssembler>(offset: i32) -> Address {
     Address::at(M::FRAME, offset)
@@ -61,7 +63,22 @@ pub struct Frame {
     pub stack_capacity: u32,
 }
 
+/// With the receiver.
+pub fn parameter_slots(method: RomMethod) -> u32 {
+    descriptor::parameter_slots(method.descriptor()) as u32 + u32::from(!method.flags().contains(AccessFlags::STATIC))
+}
+
 impl Frame {
+    pub(crate) fn new(method: RomMethod, locals: u32, stack_capacity: u32) -> Frame {
+        let is_synchronized = method.flags().contains(AccessFlags::SYNCHRONIZED);
+        Frame { is_synchronized, locals, has_subroutines: false, stack_capacity }
+    }
+
+    /// The frame of a method without subroutines. Its stack has room for the appendix of a linked call.
+    pub fn of(method: RomMethod, code: Code) -> Frame {
+        Frame::new(method, parameter_slots(method).max(code.max_locals.into()), u32::from(code.max_stack) + 1)
+    }
+
     pub fn local_slot(&self, kind: Kind, local: u16) -> u32 {
         u32::from(local) + if self.has_subroutines && kind != Kind::Reference { self.locals } else { 0 }
     }

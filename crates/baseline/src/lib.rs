@@ -7,18 +7,21 @@
 mod compiler;
 pub mod foreign;
 pub mod intrinsic;
-mod layout;
+pub mod layout;
 mod listing;
 mod metadata;
+pub mod profile;
+pub mod sequences;
 mod stubs;
 mod transition;
 
+pub use compiler::{for_each_target, operator, signed};
 pub use listing::{disassemble, listing};
 pub use metadata::{Metadata, Phase, Place, Safepoint};
 use smallvec::SmallVec;
-pub use stubs::{StubCode, stubs};
+pub use stubs::{METHOD_ENTRY_SHIFT, NO_VERDICT, StubCode, stubs};
 use vibe_classfile::{AccessFlags, Kind, RomMethod, descriptor};
-use vibe_masm::{AArch64, X64};
+use vibe_masm::{AArch64, MacroAssembler, Reg, X64};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Target {
@@ -48,12 +51,18 @@ pub struct Options {
     pub is_boot: bool,
     /// Whether to keep what [`listing`] needs to show each bytecode beside its code.
     pub annotate: bool,
+    /// `None` for code that keeps no profile.
+    pub ticks: Option<profile::Ticks>,
+    /// Makes slower code, with the same frames and sites, that deoptimisation can enter at any instruction.
+    pub is_resumable: bool,
 }
 
 pub struct Compiled {
     /// The entry is at offset 0.
     pub code: Vec<u8>,
     pub site_words: u32,
+    /// How many [counters](profile) lie below the sites.
+    pub counters: u32,
     pub metadata: Metadata,
 }
 
@@ -92,6 +101,11 @@ pub fn shared_native_shape(method: RomMethod, options: Options) -> Option<Native
 /// Whether the compiler supplies the body of this method, if its class is a boot class.
 pub fn is_intrinsic(method: RomMethod) -> bool {
     intrinsic::of_body(method, true).is_some()
+}
+
+/// Where a method returns a value of this kind.
+pub fn result_register(target: Target, kind: Kind) -> Reg {
+    if target == Target::X64 { X64::result(kind) } else { AArch64::result(kind) }
 }
 
 /// Where the method's frames hold a local variable that is a reference.

@@ -11,14 +11,14 @@ use vibe_contract::thread::{Arguments, FLOATING_ARGUMENTS, Stubs};
 use vibe_contract::trap::SavedRegisters;
 use vibe_masm::{AArch64, Address, BinaryOp, Buffer, Condition, Label, MacroAssembler, POINTER, Reach, Reg, X64};
 
-use crate::Target;
 use crate::layout::{SLOT_BYTES, in_frame, in_record, in_thread, stack_bytes, whole};
+use crate::{Target, profile};
 
 /// What `find_class_entry` gives in place of a verdict that the runtime has not been asked for yet.
-pub(crate) const NO_VERDICT: i64 = -1;
+pub const NO_VERDICT: i64 = -1;
 
 /// Turns a [`ClassEntry`] whose class has been cleared into the address of its method.
-pub(crate) const METHOD_ENTRY_SHIFT: i64 = (CLASS_ID_BITS - METHOD_ALIGNMENT_SHIFT) as i64;
+pub const METHOD_ENTRY_SHIFT: i64 = (CLASS_ID_BITS - METHOD_ALIGNMENT_SHIFT) as i64;
 
 pub struct StubCode {
     pub code: Vec<u8>,
@@ -41,7 +41,12 @@ fn generate<M: MacroAssembler>() -> StubCode {
         offset
     };
     let offsets = Stubs {
-        trap: emit(trap),
+        trap: emit(|masm| trap(masm, M::ALLOCATABLE.iter().chain(M::SCRATCH).chain([M::SITES]))),
+        optimized_trap: emit(|masm| trap(masm, M::OPTIMIZED.iter())),
+        diverted_return: emit(|masm| masm.call(in_thread!(entries.stubs.optimized_trap))),
+        after_diverted_return: emit(M::ret),
+        replace_frame: emit(replace_frame),
+        note_class: emit(note_class),
         find_class_entry: emit(find_verdict),
         find_method: emit(find_method),
         compile_then_enter: emit(compile_then_enter),
@@ -72,8 +77,7 @@ fn leave_restoring<M: MacroAssembler>(masm: &mut M, registers: impl Iterator<Ite
     masm.leave();
 }
 
-fn trap<M: MacroAssembler>(masm: &mut M) {
-    let registers = M::ALLOCATABLE.iter().chain(M::SCRATCH).chain([M::SITES]);
+fn trap<M: MacroAssembler>(masm: &mut M, registers: impl Iterator<Item = Reg> + Clone) {
     let ([pc, frame], unwind) = (M::C_RESULTS, masm.label());
     enter_saving(masm, registers.clone());
     masm.store(POINTER, in_frame::<M>(frame::METHOD), frame::TRAP_MARKER as i64);
@@ -86,6 +90,42 @@ fn trap<M: MacroAssembler>(masm: &mut M) {
     masm.bind(unwind);
     masm.mov(POINTER, M::FRAME, frame);
     masm.jump_to(pc);
+}
+
+fn replace_frame<M: MacroAssembler>(masm: &mut M) {
+    let [count, source, target, word, ..] = M::ARGUMENTS;
+    masm.mov(POINTER, count, in_thread!(replacement.bytes));
+    masm.mov(POINTER, source, in_thread!(replacement.image));
+    masm.binary(BinaryOp::Sub, POINTER, target, M::FRAME, count);
+    masm.mov(POINTER, M::STACK, target);
+    let next = masm.here();
+    masm.binary(BinaryOp::Sub, POINTER, count, count, i64::from(SLOT_BYTES));
+    masm.mov(POINTER, word, Address::indexed(source, count, 0, 0));
+    masm.store(POINTER, Address::indexed(target, count, 0, 0), word);
+    masm.branch(Condition::Ne, POINTER, count, 0, next);
+    masm.mov(POINTER, M::FRAME, in_thread!(replacement.frame));
+    masm.mov(POINTER, target, in_thread!(replacement.pc));
+    masm.mov(Kind::Long, M::result(Kind::Long), in_thread!(replacement.result));
+    masm.mov(Kind::Double, M::result(Kind::Double), in_thread!(replacement.result));
+    masm.jump_to(target);
+}
+
+/// Takes a class id and the address above an instruction's counters in the scratch registers, and changes none.
+fn note_class<M: MacroAssembler>(masm: &mut M) {
+    let [class, counters] = M::SCRATCH;
+    let counter = |number| Address::at(counters, profile::offset(number));
+    for (known, count) in [(profile::FIRST_CLASS, None), (profile::SECOND_CLASS, Some(profile::SECOND_COUNT))] {
+        let (same, different) = (masm.short_label(), masm.short_label());
+        masm.branch(Condition::Eq, Kind::Int, class, counter(known), same);
+        masm.branch_memory(Condition::Ne, Kind::Int, counter(known), 0, different);
+        masm.store(Kind::Int, counter(known), class);
+        masm.bind(same);
+        count.inspect(|&count| masm.increment(counter(count), 1));
+        masm.ret();
+        masm.bind(different);
+    }
+    masm.increment(counter(profile::OTHERS_COUNT), 1);
+    masm.ret();
 }
 
 fn compile_then_enter<M: MacroAssembler>(masm: &mut M) {

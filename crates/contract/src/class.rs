@@ -29,6 +29,8 @@ pub struct ClassRecord {
     pub subtypes: AtomicUsize,
     /// The address of the component type's record in an array of references, else 0.
     pub component: usize,
+    /// The address of the record of the thread that is running the static initialiser, or 0.
+    pub initializer: AtomicUsize,
     /// The `java.lang.Class` object, in the old generation. The class lives as long as it does.
     pub mirror: RefSlot,
     pub id: ClassId,

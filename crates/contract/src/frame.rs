@@ -8,6 +8,9 @@ pub const RETURN_ADDRESS: i32 = 8;
 pub const METHOD: i32 = -8;
 /// A copy of the record's `sites`.
 pub const SITES: i32 = -16;
+/// In optimised code, which has no sites: the true return address of a call that has been diverted to
+/// [`Stubs::diverted_return`](crate::thread::Stubs).
+pub const DIVERTED_RETURN: i32 = SITES;
 /// The object that a synchronized method has locked. Other methods may use the slot otherwise.
 pub const LOCKED_OBJECT: i32 = -24;
 

@@ -1,11 +1,11 @@
-//! The reserved address space: two tables, then the heap.
+//! The reserved address space: three tables, then the heap.
 //!
 //! ```text
-//! | card table | class table | objects ...
-//!                            ^ heap base, a multiple of MAX_HEAP_BYTES
+//! | constants | card table | class table | objects ...
+//!                                        ^ heap base, a multiple of MAX_HEAP_BYTES
 //! ```
 //!
-//! Compiled code reaches all three from the pinned heap base. Thanks to its alignment, Rust finds
+//! Compiled code reaches all of them from the pinned heap base. Thanks to its alignment, Rust finds
 //! the base again from the address of any object.
 
 use crate::object::{CLASS_ID_BITS, WORD_SHIFT};
@@ -21,6 +21,14 @@ pub const CLASS_TABLE_OFFSET: isize = -(8 << CLASS_ID_BITS);
 pub const CARD_TABLE_OFFSET: isize = CLASS_TABLE_OFFSET - (MAX_HEAP_BYTES >> CARD_SHIFT) as isize;
 pub const CARD_SHIFT: u32 = 9;
 pub const DIRTY_CARD: u8 = 1;
+
+/// A [`RefSlot`](crate::object::RefSlot) for each object that optimised code names.
+pub const CONSTANT_TABLE_OFFSET: isize = CARD_TABLE_OFFSET - 4 * MAX_CONSTANTS as isize;
+pub const MAX_CONSTANTS: usize = 1 << 22;
+
+/// The heap starts with this many bytes of zeros. Optimised code reads the class id and the array length of null
+/// there, so that one test serves for null and for a wrong class or index.
+pub const NULL_PAGE_BYTES: usize = 4096;
 
 /// The base of the heap that holds `address`.
 pub const fn base_of(address: usize) -> usize {

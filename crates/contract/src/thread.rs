@@ -41,6 +41,9 @@ pub struct ThreadRecord {
     /// How many entries of `lock_stack` are in use.
     pub lock_depth: AtomicU32,
     pub entries: Entries,
+    pub replacement: Replacement,
+    /// Under stress, how many guards and polls optimised code passes before it next deoptimises.
+    pub guards_left: AtomicU32,
     pub overflow_limit: AtomicUsize,
     pub heap_base: usize,
     /// Where the C library keeps this thread's `errno`.
@@ -54,6 +57,19 @@ pub struct ThreadRecord {
     /// to the top, pop it; else change its header from locked and not inflated to neither, and pop it.
     /// All else is left to a trap. Another thread may inflate a locked object, but never edits this stack.
     pub lock_stack: [RefSlot; LOCK_STACK_CAPACITY],
+}
+
+/// The baseline frames that deoptimisation puts in the place of an optimised one.
+#[derive(Debug, Default)]
+#[repr(C)]
+pub struct Replacement {
+    /// The address and the size of what goes right below the frame pointer.
+    pub image: AtomicUsize,
+    pub bytes: AtomicUsize,
+    /// Where the innermost frame goes on, with the bits of a call's result.
+    pub frame: AtomicUsize,
+    pub pc: AtomicUsize,
+    pub result: AtomicUsize,
 }
 
 /// A thread-local allocation buffer, in words from the heap base, so the cursor is the next reference.
@@ -93,6 +109,16 @@ pub struct Entries {
 #[repr(C)]
 pub struct Stubs {
     pub trap: usize,
+    /// Likewise for optimised code, which has more registers to save.
+    pub optimized_trap: usize,
+    /// Takes the place of a return address into optimised code that must not go on. It traps, with a return address
+    /// of `after_diverted_return`.
+    pub diverted_return: usize,
+    pub after_diverted_return: usize,
+    /// Resumed at with the frame pointer of optimised code, whose frame it replaces by the thread's `replacement`.
+    pub replace_frame: usize,
+    /// Adds a class to an instruction's profile.
+    pub note_class: usize,
     /// Looks a class up in a [`ClassMap`](crate::class::ClassMap), by a convention of the compiler's own.
     pub find_class_entry: usize,
     /// Likewise for the map of a [`SelectorRecord`](crate::method::SelectorRecord), after its sole target.
@@ -101,6 +127,24 @@ pub struct Stubs {
     pub compile_then_enter: usize,
     /// An [`EnterJava`].
     pub enter_java: usize,
+}
+
+impl Stubs {
+    /// Makes addresses of offsets.
+    pub fn placed_at(self, base: usize) -> Stubs {
+        Stubs {
+            trap: base + self.trap,
+            optimized_trap: base + self.optimized_trap,
+            diverted_return: base + self.diverted_return,
+            after_diverted_return: base + self.after_diverted_return,
+            replace_frame: base + self.replace_frame,
+            note_class: base + self.note_class,
+            find_class_entry: base + self.find_class_entry,
+            find_method: base + self.find_method,
+            compile_then_enter: base + self.compile_then_enter,
+            enter_java: base + self.enter_java,
+        }
+    }
 }
 
 /// Calls a method from Rust, in an entry frame. If it throws, the exception is left pending.

@@ -15,7 +15,7 @@ pub struct Register(pub u8);
 #[repr(C)]
 pub struct SavedRegisters {
     pub general: [u64; 32],
-    pub floating: [u64; 16],
+    pub floating: [u64; 32],
 }
 
 /// Operands that are references are reported to the collector by the safepoint only if the code
@@ -24,6 +24,9 @@ pub struct SavedRegisters {
 pub enum Trap {
     /// The stack pointer was below the thread's limit: a request to stop, or an overflow.
     Poll,
+    /// The method has been called, or has gone round its loops, many more times. At a loop, it may go on in
+    /// optimised code.
+    Hot,
     /// A frame is too large for what is left of the stack. Never returns, like all down to `Rethrow`.
     StackOverflow,
     NullPointer,

@@ -14,7 +14,10 @@ use std::sync::atomic::{AtomicU8, AtomicUsize};
 
 use vibe_contract::class::{ClassId, ClassRecord};
 use vibe_contract::object::{CLASS_ID_BITS, Header, Ref, WORD_SHIFT};
-use vibe_contract::space::{CARD_SHIFT, CARD_TABLE_OFFSET, CLASS_TABLE_OFFSET, DIRTY_CARD, MAX_HEAP_BYTES};
+use vibe_contract::space::{
+    CARD_SHIFT, CARD_TABLE_OFFSET, CLASS_TABLE_OFFSET, CONSTANT_TABLE_OFFSET, DIRTY_CARD, MAX_HEAP_BYTES,
+    NULL_PAGE_BYTES,
+};
 use vibe_os::Reservation;
 
 use crate::layout::PackedLayout;
@@ -30,7 +33,7 @@ pub const MAX_SMALL_WORDS: usize = REGION_WORDS / 2;
 /// How many words [`Space::copy_small`] may read and write past the end of the object.
 pub const COPY_OVERRUN: usize = 3;
 
-const LAYOUTS_OFFSET: isize = CARD_TABLE_OFFSET - (8 << CLASS_ID_BITS);
+const LAYOUTS_OFFSET: isize = CONSTANT_TABLE_OFFSET - (8 << CLASS_ID_BITS);
 const CARD_STARTS_OFFSET: isize = LAYOUTS_OFFSET - 2 * (MAX_HEAP_BYTES >> CARD_SHIFT) as isize;
 const ROLES_OFFSET: isize = CARD_STARTS_OFFSET - MAX_REGIONS as isize;
 const TABLES_BYTES: usize = ROLES_OFFSET.unsigned_abs();
@@ -101,7 +104,7 @@ impl Memory {
         let huge_from = if max_bytes >= HUGE_PAGES_FROM_MAX_BYTES { space.base + SMALL_PAGES_BELOW } else { end };
         reservation.prefer_huge_pages(start..huge_from, false);
         reservation.prefer_huge_pages(huge_from..end, true);
-        reservation.commit(start..space.base)?;
+        reservation.commit(start..space.base + NULL_PAGE_BYTES)?;
         Ok(Memory { reservation, space })
     }
 

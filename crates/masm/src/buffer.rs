@@ -48,6 +48,7 @@ pub struct Buffer {
     code: Vec<u8>,
     positions: Vec<u32>,
     uses: Vec<Use>,
+    aliases: Vec<[Label; 2]>,
 }
 
 impl Buffer {
@@ -57,6 +58,7 @@ impl Buffer {
             code: Vec::with_capacity(bytes),
             positions: Vec::with_capacity(bytes / 16),
             uses: Vec::with_capacity(bytes / 24),
+            aliases: Vec::new(),
         }
     }
 
@@ -74,6 +76,16 @@ impl Buffer {
     #[inline]
     pub(crate) fn bind(&mut self, label: Label) {
         self.positions[label.index()] = self.offset();
+    }
+
+    /// Has a label, in place of being bound, lead to one that is bound by the end.
+    pub fn alias(&mut self, label: Label, target: Label) {
+        self.aliases.push([label, target]);
+    }
+
+    /// Leaves room for code that is written once the rest is finished.
+    pub fn skip(&mut self, bytes: usize) {
+        self.code.resize(self.code.len() + bytes, 0);
     }
 
     #[inline]
@@ -123,6 +135,9 @@ impl Buffer {
     }
 
     pub(crate) fn finish(mut self) -> Result<Vec<u8>, OutOfReach> {
+        for &[label, target] in self.aliases.iter().rev().chain(&self.aliases) {
+            self.positions[label.index()] = self.positions[target.index()];
+        }
         for &Use { end, label, field } in &self.uses {
             let distance = self.position(label).ok_or(OutOfReach)?.wrapping_sub(end) as i32;
             let code = &mut self.code[..end as usize];

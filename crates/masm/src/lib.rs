@@ -65,6 +65,9 @@ pub trait MacroAssembler: VectorAssembler + Sized {
     const SCRATCH: [Reg; 2];
     /// Likewise, and destroyed by [`VectorAssembler::vector`].
     const FLOAT_SCRATCH: Reg;
+    /// A general and a floating register that no value is kept in. Moves between registers and memory, `push_pair`
+    /// and `pop_pair` leave them alone, and any other operation may destroy them once it has read its operands.
+    const TEMPORARIES: [Reg; 2];
     /// Holds the callee's record at a call.
     const METHOD: Reg = Self::SCRATCH[1];
     /// The registers left for values. General ones have numbers below 16.

@@ -41,6 +41,7 @@ pub fn create(options: Options, java_home: PathBuf, boundary: Boundary) -> Resul
     let compiler = Compiler::new().map_err(|error| format!("Could not reserve space for machine code: {error}"))?;
     let vm = Vm {
         loaders: Loaders::new(boot_path, compiler.entries().stubs.compile_then_enter),
+        tiers: Default::default(),
         libraries: Libraries::new(&java_home),
         options,
         java_home,

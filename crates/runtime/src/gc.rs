@@ -61,13 +61,15 @@ impl Roots for AllRoots<'_> {
                 .chain(thread.lock_stack())
                 .chain(thread.handle_slots())
                 .for_each(|slot| visitor.reference(slot));
-            for frame in self.world.frames(thread) {
+            for frame in self.world.frames(thread).without_inliners() {
+                frame.optimized().inspect(|(code, _)| code.is_running.store(true, Relaxed));
                 frame.for_each_reference(|slot| visitor.reference(slot));
                 if scope == Scope::Full {
                     visitor.class(frame.method.class.record.id);
                 }
             }
         }
+        vm.tiers.installed.visit_strong(scope, visitor);
         let mut visit = |slot: &RefSlot| visitor.reference(slot);
         [&vm.collector.system_group, &vm.collector.main_group, &vm.collector.spare_error]
             .into_iter()
@@ -80,6 +82,7 @@ impl Roots for AllRoots<'_> {
     fn weak(&mut self, scope: Scope, visitor: &mut impl Visitor) {
         let mut visit = |slot: &RefSlot| visitor.reference(slot);
         self.vm.weak_globals.for_each(&mut visit);
+        self.vm.tiers.installed.visit_weak(scope, &mut visit);
         self.vm.strings.for_each(scope, &mut visit);
         self.vm.loaders.for_each_root(false, visit);
     }
@@ -93,6 +96,7 @@ fn collect(t: &Thread, world: &World, request: Request, cause: &str) {
     let report = unsafe { vm.heap.collect(request, &pins, &mut AllRoots { vm, world }) };
     let number = collector.collections.fetch_add(1, Relaxed);
     vm.strings.sweep(report.scope, &vm.heap);
+    vm.tiers.after_collection(vm, report.scope, &report.dead_classes);
     if report.scope == Scope::Full {
         collector.last_full_nanos.store(vm.uptime_nanos(), Relaxed);
         unload(vm, &report);

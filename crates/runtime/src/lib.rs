@@ -22,6 +22,7 @@ pub mod shutdown;
 pub mod signals;
 pub mod stack;
 pub mod thread;
+pub mod tiers;
 mod vm;
 
 pub use class::{Class, ClassRef, FieldRef, Method, MethodRef};

@@ -34,9 +34,12 @@ pub fn initial(t: &mut Thread) -> Throws<Vec<(Vec<u8>, Vec<u8>)>> {
         ("java.vm.vendor", "VibeJVM".into()),
         ("java.vm.version", version),
         // Libraries take `emulated-client` to mean that there is no optimising compiler.
-        ("java.vm.info", "mixed mode, emulated-client".into()),
+        (
+            "java.vm.info",
+            if vm.options.optimizer.is_enabled { "mixed mode" } else { "mixed mode, emulated-client" }.into(),
+        ),
         ("jdk.debug", "release".into()),
-        ("sun.management.compiler", "VibeJVM 64-Bit Baseline Compiler".into()),
+        ("sun.management.compiler", "VibeJVM 64-Bit Tiered Compilers".into()),
     ];
     let mut properties: Vec<_> = defaults.into_iter().map(|(key, value)| (key.as_bytes().to_vec(), value)).collect();
     for (key, value) in &vm.options.properties {

@@ -43,6 +43,7 @@ pub(crate) unsafe fn stop(current: &ThreadData) {
         Thread::enter(current, |t| {
             let vm = t.vm();
             t.clear_exception();
+            vm.tiers.report_at_exit(vm);
             vm.foreign.shut_down();
             if vm.is_launched() {
                 // The process is about to end, which frees everything sooner.
@@ -51,6 +52,7 @@ pub(crate) unsafe fn stop(current: &ThreadData) {
             vm.threads.end_others(t);
             vm.signals.close();
             vm.collector.wake_reference_handler();
+            vm.tiers.queue.wake_all();
             if vm.threads.await_ended(t, PATIENCE) {
                 t.scope(release_resources);
                 t.scope(close_spare_socket);

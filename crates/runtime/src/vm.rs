@@ -16,6 +16,7 @@ use crate::jdk::WellKnown;
 use crate::loading::Loaders;
 use crate::object::{Globals, Strings};
 use crate::thread::{Monitors, Threads};
+use crate::tiers::Tiers;
 
 /// What the C boundary gives the runtime.
 pub struct Boundary {
@@ -38,6 +39,7 @@ pub struct Vm {
     pub classes: Classes,
     pub loaders: Loaders,
     pub compiler: Compiler,
+    pub tiers: Tiers,
     pub libraries: Libraries,
     pub foreign: Foreign,
     pub collector: Collector,
@@ -60,6 +62,11 @@ impl Vm {
     /// Whether all three of the JDK's initialisation phases have run.
     pub fn is_booted(&self) -> bool {
         self.is_booted.load(Ordering::Acquire)
+    }
+
+    /// Takes no lock, so a signal handler may ask.
+    pub fn is_generated_code(&self, address: usize) -> bool {
+        self.compiler.space.contains(address) || self.tiers.installed.contains(address)
     }
 
     pub fn uptime_nanos(&self) -> i64 {

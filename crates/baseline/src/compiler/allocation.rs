@@ -2,14 +2,14 @@
 
 use vibe_classfile::Kind;
 use vibe_contract::class::ClassId;
-use vibe_contract::object::{ARRAY_DATA_OFFSET, ARRAY_LENGTH_OFFSET, Header, WORD_SHIFT, size_shift};
+use vibe_contract::object::{ARRAY_LENGTH_OFFSET, Header};
 use vibe_contract::site::{ArrayType, Site};
 use vibe_contract::trap::Trap;
 use vibe_masm::{BinaryOp, Condition, Fence, Label, MacroAssembler, POINTER, Reg};
 
 use super::Compiler;
-use super::types::UPPER_HEADER_OFFSET;
-use crate::layout::{in_object, in_thread};
+use crate::layout::in_object;
+use crate::sequences::{UPPER_HEADER_OFFSET, array_words, bump};
 
 impl<M: MacroAssembler> Compiler<'_, M> {
     pub(super) fn new_instance(&mut self, index: u16) {
@@ -19,7 +19,7 @@ impl<M: MacroAssembler> Compiler<'_, M> {
         let slow = self.slow_path(Trap::New { site, result: object.into() });
         self.masm.branch(Condition::Eq, POINTER, word, 0, slow.entry);
         self.masm.convert(Kind::Long, Kind::Int, size, word);
-        self.bump(object, size, slow.entry);
+        bump(&mut self.masm, object, size, size.into(), slow.entry);
         self.masm.binary(BinaryOp::Ushr, Kind::Long, word, word, 32);
         self.masm.store(Kind::Int, in_object::<M>(object, UPPER_HEADER_OFFSET), word);
         self.finish_object(object, slow.resume);
@@ -40,12 +40,8 @@ impl<M: MacroAssembler> Compiler<'_, M> {
                 Kind::Reference
             }
         };
-        // Read as unsigned, a negative length asks for 2 GB or more, which no buffer has.
-        let rounded_overhead = (ARRAY_DATA_OFFSET as i64 + (1 << WORD_SHIFT) - 1) >> size_shift(element);
-        self.masm.convert(Kind::Long, Kind::Int, size, length);
-        self.masm.binary(BinaryOp::Add, Kind::Long, size, size, rounded_overhead);
-        self.masm.binary(BinaryOp::Ushr, Kind::Long, size, size, i64::from(WORD_SHIFT - size_shift(element)));
-        self.bump(object, size, slow.entry);
+        array_words(&mut self.masm, size, length, element);
+        bump(&mut self.masm, object, size, size.into(), slow.entry);
         self.masm.store(Kind::Long, in_object::<M>(object, 0), header);
         self.masm.store(Kind::Int, in_object::<M>(object, ARRAY_LENGTH_OFFSET), length);
         self.finish_object(object, slow.resume);
@@ -58,14 +54,6 @@ impl<M: MacroAssembler> Compiler<'_, M> {
         self.trap(Trap::NewMultiArray { index, dimensions, lengths, result: object.into() });
         let done = self.masm.label();
         self.finish_object(object, done);
-    }
-
-    /// Takes `words` from the buffer, destroying that register.
-    fn bump(&mut self, object: Reg, words: Reg, full: Label) {
-        self.masm.mov(POINTER, object, in_thread!(tlab.cursor));
-        self.masm.binary(BinaryOp::Add, POINTER, words, words, object);
-        self.masm.branch(Condition::Above, POINTER, words, in_thread!(tlab.limit), full);
-        self.masm.store(POINTER, in_thread!(tlab.cursor), words);
     }
 
     /// No thread that comes by the reference, even in a race, may miss the header.

@@ -8,21 +8,25 @@ use super::Compiler;
 use super::stack::{Location, Value};
 use crate::layout::in_thread;
 
+pub fn operator(op: bytecode::BinaryOp) -> BinaryOp {
+    match op {
+        bytecode::BinaryOp::Add => BinaryOp::Add,
+        bytecode::BinaryOp::Sub => BinaryOp::Sub,
+        bytecode::BinaryOp::Mul => BinaryOp::Mul,
+        bytecode::BinaryOp::Div => BinaryOp::Div,
+        bytecode::BinaryOp::Rem => BinaryOp::Rem,
+        bytecode::BinaryOp::Shl => BinaryOp::Shl,
+        bytecode::BinaryOp::Shr => BinaryOp::Shr,
+        bytecode::BinaryOp::Ushr => BinaryOp::Ushr,
+        bytecode::BinaryOp::And => BinaryOp::And,
+        bytecode::BinaryOp::Or => BinaryOp::Or,
+        bytecode::BinaryOp::Xor => BinaryOp::Xor,
+    }
+}
+
 impl<M: MacroAssembler> Compiler<'_, M> {
     pub(super) fn arithmetic(&mut self, op: bytecode::BinaryOp, kind: Kind) {
-        let op = match op {
-            bytecode::BinaryOp::Add => BinaryOp::Add,
-            bytecode::BinaryOp::Sub => BinaryOp::Sub,
-            bytecode::BinaryOp::Mul => BinaryOp::Mul,
-            bytecode::BinaryOp::Div => BinaryOp::Div,
-            bytecode::BinaryOp::Rem => BinaryOp::Rem,
-            bytecode::BinaryOp::Shl => BinaryOp::Shl,
-            bytecode::BinaryOp::Shr => BinaryOp::Shr,
-            bytecode::BinaryOp::Ushr => BinaryOp::Ushr,
-            bytecode::BinaryOp::And => BinaryOp::And,
-            bytecode::BinaryOp::Or => BinaryOp::Or,
-            bytecode::BinaryOp::Xor => BinaryOp::Xor,
-        };
+        let op = operator(op);
         match op {
             BinaryOp::Div | BinaryOp::Rem if !kind.is_floating() => self.divide(op, kind),
             BinaryOp::Rem => self.float_remainder(kind),

@@ -8,6 +8,7 @@ use vibe_masm::{Address, BinaryOp, Condition, MacroAssembler, Operand, Reg};
 
 use super::Compiler;
 use crate::layout::in_object;
+use crate::sequences::load_class;
 
 impl<M: MacroAssembler> Compiler<'_, M> {
     pub(super) fn array_length(&mut self) {
@@ -67,7 +68,7 @@ impl<M: MacroAssembler> Compiler<'_, M> {
     fn mask_if_boolean(&mut self, array: Reg, source: Operand) -> Reg {
         let ([class, value], done) = (M::SCRATCH, self.masm.short_label());
         self.masm.mov(Kind::Int, value, source);
-        self.load_class(class, array);
+        load_class(&mut self.masm, class, array);
         self.masm.branch(Condition::Ne, Kind::Int, class, i64::from(ClassId::array_of(Kind::Boolean).0), done);
         self.masm.binary(BinaryOp::And, Kind::Int, value, value, 1);
         self.masm.bind(done);

@@ -1,5 +1,7 @@
 //! Branches, switches and subroutines.
 
+use std::collections::BTreeMap;
+
 use vibe_classfile::Kind;
 use vibe_classfile::bytecode::{self, Instruction, Switch};
 use vibe_masm::{BinaryOp, Condition, Label, MacroAssembler, Operand, Reg};
@@ -7,11 +9,12 @@ use vibe_masm::{BinaryOp, Condition, Label, MacroAssembler, Operand, Reg};
 use super::Compiler;
 use super::stack::{Location, Value};
 use crate::metadata::Mark;
+use crate::profile::{EXECUTIONS, FALL_THROUGHS};
 
 /// Up to this many cases, comparing one by one is best.
 const FEW_CASES: usize = 3;
 
-fn signed(condition: bytecode::Condition) -> Condition {
+pub fn signed(condition: bytecode::Condition) -> Condition {
     match condition {
         bytecode::Condition::Eq => Condition::Eq,
         bytecode::Condition::Ne => Condition::Ne,
@@ -30,9 +33,16 @@ impl<M: MacroAssembler> Compiler<'_, M> {
     }
 
     fn branch(&mut self, condition: bytecode::Condition, kind: Kind, left: Reg, right: Operand, target: u16) {
+        self.branch_counting(target, |masm, label| masm.branch(signed(condition), kind, left, right, label));
+    }
+
+    #[inline]
+    fn branch_counting(&mut self, target: u16, branch: impl FnOnce(&mut M, Label)) {
         self.prepare_edge();
         let label = self.reach(target);
-        self.masm.branch(signed(condition), kind, left, right, label);
+        self.count_own(EXECUTIONS);
+        branch(&mut self.masm, label);
+        self.count_own(FALL_THROUGHS);
     }
 
     pub(super) fn branch_on_zero(&mut self, condition: bytecode::Condition, kind: Kind, target: u16) {
@@ -57,29 +67,39 @@ impl<M: MacroAssembler> Compiler<'_, M> {
     /// The three-way comparisons, which nearly always feed a branch.
     pub(super) fn compare(&mut self, kind: Kind, unordered: i8, next: &mut u16) {
         use bytecode::Condition::{Ge, Gt, Le, Lt, Ne};
-        let Some((Instruction::If { condition, kind: Kind::Int, target }, after)) = self.flow.sole_successor(*next)
-        else {
+        let successor = self.flow.sole_successor(*next).filter(|_| !self.options.is_resumable);
+        let Some((Instruction::If { condition, kind: Kind::Int, target }, after)) = successor else {
             let (right, left) = (self.pop_register(kind), self.pop_register(kind));
             let result = self.allocate_over(Kind::Int, left);
             self.masm.compare(kind, unordered, result, left, right);
             return self.push_register(Kind::Int, result);
         };
-        self.mark(Mark::Instruction(std::mem::replace(next, after)));
+        self.at.bci = std::mem::replace(next, after);
+        self.mark(Mark::Instruction(self.at.bci));
         if kind == Kind::Long {
             return self.branch_on_pair(condition, kind, target);
         }
         let (right, left) = (self.pop_register(kind), self.pop_register(kind));
         let if_unordered = matches!((condition, unordered), (Ne, _) | (Lt | Le, -1) | (Gt | Ge, 1));
-        self.prepare_edge();
-        let label = self.reach(target);
-        self.masm.branch_float(signed(condition), kind, [left, right], if_unordered, label);
+        self.branch_counting(target, |masm, label| {
+            masm.branch_float(signed(condition), kind, [left, right], if_unordered, label)
+        });
     }
 
     pub(super) fn switch(&mut self, switch: Switch) {
         let key = self.pop_register(Kind::Int);
         self.prepare_edge();
-        let default = self.reach(switch.default);
-        let mut cases: Vec<_> = switch.cases().map(|(key, target)| (key, self.reach(target))).collect();
+        // With a profile, each target is reached by way of its counter.
+        let (counters, mut detours) = (self.counters(), BTreeMap::new());
+        let mut reach = |target: u16, number: u32| {
+            let label = self.reach(target);
+            counters.map_or(label, |first| {
+                detours.entry(target).or_insert_with(|| (self.masm.label(), first + number, label)).0
+            })
+        };
+        let default = reach(switch.default, 0);
+        let mut cases: Vec<_> =
+            switch.cases().zip(1..).map(|((key, target), number)| (key, reach(target, number))).collect();
         if switch.is_table() && cases.len() > FEW_CASES {
             let index = M::SCRATCH[0];
             self.masm.binary(BinaryOp::Sub, Kind::Int, index, key, i64::from(cases[0].0));
@@ -88,6 +108,11 @@ impl<M: MacroAssembler> Compiler<'_, M> {
         } else {
             cases.sort_by_key(|&(key, _)| key);
             self.search(key, &cases, default);
+        }
+        for (detour, counter, target) in detours.into_values() {
+            self.masm.bind(detour);
+            self.count(counter);
+            self.masm.jump(target);
         }
     }
 

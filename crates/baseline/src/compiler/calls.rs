@@ -152,7 +152,12 @@ impl<M: MacroAssembler> Compiler<'_, M> {
         self.has_sites = false;
         self.masm.call_method();
         self.record_call();
-        self.grow_stack(-stack_bytes);
+        if self.options.is_resumable {
+            self.recorder.add_return_point(self.at.bci, self.masm.offset());
+            self.reset_stack_pointer();
+        } else {
+            self.grow_stack(-stack_bytes);
+        }
         if let Some(kind) = call.result {
             self.push_register(kind, M::result(kind));
         }

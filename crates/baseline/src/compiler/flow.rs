@@ -16,6 +16,7 @@ use super::Compiler;
 use super::stack::{Location, Value};
 use crate::layout::in_thread;
 use crate::metadata::Mark;
+use crate::profile;
 
 /// Visits the targets of a branch, a switch or a `jsr`.
 #[inline(always)]
@@ -44,6 +45,8 @@ struct Position {
     /// One more than the index of the block that starts here, or 0.
     block: u16,
     return_addresses: ReturnAddresses,
+    /// The instruction's first counter, or 0.
+    counters: u32,
     is_instruction: bool,
     is_fallen_into: bool,
     is_compiled: bool,
@@ -75,12 +78,18 @@ pub struct Flow<'a> {
     subroutine_calls: Vec<(u16, u16)>,
     return_addresses: Vec<ReturnAddress>,
     current_return_addresses: ReturnAddresses,
+    pub counter_count: u32,
 }
 
 impl<'a> Flow<'a> {
     #[inline]
     fn block_index(&self, bci: u16) -> Option<usize> {
         usize::from(self.positions.get(usize::from(bci))?.block).checked_sub(1)
+    }
+
+    #[inline]
+    pub fn counters_at(&self, bci: u16) -> Option<u32> {
+        Some(self.positions.get(usize::from(bci))?.counters).filter(|&first| first != 0)
     }
 
     /// The instruction at `bci` and the next index, if nothing but the one before leads to it.
@@ -119,6 +128,7 @@ impl<'a, M: MacroAssembler> Compiler<'a, M> {
     fn find_blocks(&mut self, code: Code<'a>) -> Option<()> {
         let end = u16::try_from(code.bytes.len()).ok()?;
         self.flow.code = code.bytes;
+        self.flow.counter_count = profile::first_of_instructions(code);
         self.flow.positions = vec![Position::default(); end.into()];
         let (mut bci, mut is_fallen_into, mut keeps_this) = (0, true, !self.flags.contains(AccessFlags::STATIC));
         while bci < end {
@@ -126,6 +136,10 @@ impl<'a, M: MacroAssembler> Compiler<'a, M> {
             let position = &mut self.flow.positions[usize::from(bci)];
             (position.is_instruction, position.is_fallen_into) = (true, is_fallen_into);
             is_fallen_into = instruction.falls_through();
+            if let count @ 1.. = profile::counters_of(&instruction) {
+                position.counters = self.flow.counter_count;
+                self.flow.counter_count += count;
+            }
             for_each_target(&instruction, |target| self.add_edge(target).is_loop_header |= target <= bci);
             match instruction {
                 Instruction::Store(_, 0) => keeps_this = false,
@@ -205,6 +219,9 @@ impl<'a, M: MacroAssembler> Compiler<'a, M> {
             (position.is_compiled, position.return_addresses) = (true, self.flow.current_return_addresses);
             self.at.bci = bci;
             self.mark(Mark::Instruction(bci));
+            if self.options.is_resumable {
+                self.resume_point();
+            }
             self.instruction(instruction, &mut next);
             self.registers.pinned = RegSet::default();
             if !instruction.falls_through() || !self.fall_into(next) {
@@ -212,6 +229,15 @@ impl<'a, M: MacroAssembler> Compiler<'a, M> {
             }
             bci = next;
         }
+    }
+
+    /// Relies on nothing but the frame from here on.
+    fn resume_point(&mut self) {
+        self.spill_all();
+        self.registers.clear();
+        (self.has_sites, self.non_null) = (false, 0);
+        self.recorder.add_resume_point(self.at.bci, self.masm.offset());
+        self.reset_stack_pointer();
     }
 
     fn pending_blocks(&mut self) {
@@ -267,6 +293,7 @@ impl<'a, M: MacroAssembler> Compiler<'a, M> {
         // Every loop has a backward branch, so this serves for all of its back edges.
         if block.is_loop_header {
             self.poll();
+            self.tick(profile::ITERATIONS, |ticks| ticks.iteration_mask);
         }
     }
 
@@ -288,6 +315,10 @@ impl<'a, M: MacroAssembler> Compiler<'a, M> {
                 {
                     self.flow.current_return_addresses = thrower.return_addresses;
                     self.landing_pad(handler.target);
+                    if self.options.ticks.is_some() {
+                        let first = code.handlers().position(|other| other.target == handler.target).unwrap_or(0);
+                        self.count(profile::HANDLERS + first as u32);
+                    }
                     self.straight_line(handler.target);
                     self.pending_blocks();
                     has_progressed = true;

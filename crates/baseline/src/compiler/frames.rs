@@ -9,8 +9,8 @@ use vibe_masm::{Condition, Fence, MacroAssembler, POINTER, Reg, RegSet};
 
 use super::Compiler;
 use super::stack::{Location, Value};
-use crate::Phase;
 use crate::layout::{ArgumentPlace, ArgumentPlaces, SLOT_BYTES, in_frame, in_record, in_thread};
+use crate::{Phase, profile};
 
 /// The rest of the unchecked stack is for outgoing arguments and the trap stub.
 const UNCHECKED_FRAME_BYTES: i32 = frame::UNCHECKED_STACK_BYTES as i32 / 4;
@@ -56,6 +56,9 @@ impl<M: MacroAssembler> Compiler<'_, M> {
             self.masm.store(Kind::Reference, in_frame::<M>(frame::LOCKED_OBJECT), object);
         }
         self.poll();
+        if !pushes_parameters {
+            self.tick(profile::CALLS, |ticks| ticks.call_mask);
+        }
         if self.frame.is_synchronized {
             let object = self.load_locked_object();
             self.lock(object);

@@ -11,6 +11,7 @@ use super::Compiler;
 use super::calls::Call;
 use crate::intrinsic::{Access, Inline, Intrinsic, Shortcut};
 use crate::layout::{in_object, in_record, in_thread};
+use crate::sequences::{load_class, load_class_record};
 
 /// Loads the record of the method that runs a method handle, ready for the call.
 pub fn load_handle_entry<M: MacroAssembler>(masm: &mut M, handle: Reg) {
@@ -47,8 +48,8 @@ impl<M: MacroAssembler> Compiler<'_, M> {
             Inline::GetClass => {
                 let (object, class) = (self.pop_non_null(), M::SCRATCH[0]);
                 let mirror = self.allocate_over(Kind::Reference, object);
-                self.load_class(class, object);
-                self.load_class_record(class, class);
+                load_class(&mut self.masm, class, object);
+                load_class_record(&mut self.masm, class, class);
                 self.masm.mov(Kind::Reference, mirror, in_record!(class, ClassRecord, mirror));
                 self.push_object(mirror);
             }
@@ -113,7 +114,7 @@ impl<M: MacroAssembler> Compiler<'_, M> {
             let found = self.masm.short_label();
             self.masm.mov(POINTER, selector, in_object::<M>(member, MEMBER_NAME_SELECTOR));
             self.masm.mov(POINTER, M::METHOD, selector);
-            self.load_class(M::SCRATCH[0], receiver);
+            load_class(&mut self.masm, M::SCRATCH[0], receiver);
             self.find_method(found);
             self.trap(Trap::Select { selector: selector.into(), receiver: receiver.into(), result: M::METHOD.into() });
             self.masm.bind(found);

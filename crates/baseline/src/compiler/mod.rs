@@ -8,6 +8,7 @@ mod arithmetic;
 mod arrays;
 mod branches;
 mod calls;
+mod counting;
 mod fields;
 mod flow;
 mod frames;
@@ -20,8 +21,10 @@ mod slow;
 mod stack;
 mod types;
 
+pub use arithmetic::operator;
+pub use branches::signed;
 use flow::Flow;
-pub(crate) use flow::for_each_target;
+pub use flow::for_each_target;
 pub(crate) use intrinsics::load_handle_entry;
 use registers::Registers;
 use slow::SlowPath;
@@ -102,12 +105,13 @@ impl<'a, M: MacroAssembler> Compiler<'a, M> {
     fn new(method: RomMethod<'a>, flags: AccessFlags, options: Options, body: Body<'a>, reach: Reach) -> Self {
         /// Enough for nearly all methods, so that the buffer need not grow.
         const CODE_PER_BYTECODE: usize = 24;
-        let parameter_slots =
-            descriptor::parameter_slots(method.descriptor()) as u32 + u32::from(!flags.contains(AccessFlags::STATIC));
-        let (length, locals, stack_capacity) = match body {
-            // One more for the appendix of a linked call.
-            Body::Bytecode(code) => (code.bytes.len(), code.max_locals.into(), u32::from(code.max_stack) + 1),
-            _ => (0, parameter_slots + native::EXTRA_LOCALS, parameter_slots + native::EXTRA_VALUES),
+
+        let (length, frame) = match body {
+            Body::Bytecode(code) => (code.bytes.len(), Frame::of(method, code)),
+            _ => {
+                let slots = crate::layout::parameter_slots(method);
+                (0, Frame::new(method, slots + native::EXTRA_LOCALS, slots + native::EXTRA_VALUES))
+            }
         };
         Compiler {
             masm: M::new(Buffer::with_capacity(256 + CODE_PER_BYTECODE * length), reach),
@@ -116,14 +120,9 @@ impl<'a, M: MacroAssembler> Compiler<'a, M> {
             options,
             flags,
             result: descriptor::return_kind(method.descriptor()),
-            frame: Frame {
-                is_synchronized: flags.contains(AccessFlags::SYNCHRONIZED),
-                locals: locals.max(parameter_slots),
-                has_subroutines: false,
-                stack_capacity,
-            },
+            frame,
             flow: Flow::default(),
-            stack: Vec::with_capacity(stack_capacity as usize),
+            stack: Vec::with_capacity(frame.stack_capacity as usize),
             registers: Registers::default(),
             non_null: 0,
             has_sites: true,
@@ -155,6 +154,7 @@ impl<'a, M: MacroAssembler> Compiler<'a, M> {
         Ok(Compiled {
             code: self.masm.finish().map_err(|_| Failure::OutOfReach)?,
             site_words: self.recorder.site_words,
+            counters: self.options.ticks.map_or(0, |_| self.flow.counter_count),
             metadata: self.recorder.finish(self.frame.is_synchronized, matches!(body, Body::Bytecode(_))),
         })
     }

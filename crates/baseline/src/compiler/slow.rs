@@ -112,6 +112,7 @@ impl<M: MacroAssembler> Compiler<'_, M> {
 
     pub(super) fn emit_slow_paths(&mut self) {
         for path in &std::mem::take(&mut self.slow_paths) {
+            self.at = path.at;
             self.mark(Mark::SlowPath(path.at.bci));
             self.masm.bind(path.entry);
             let Some(resume) = path.resume else {
@@ -121,11 +122,13 @@ impl<M: MacroAssembler> Compiler<'_, M> {
             match path.attempt {
                 Attempt::Nothing => {}
                 Attempt::FindMethod { site, null } => {
+                    self.note_class(self.counters());
                     self.masm.mov(POINTER, M::METHOD, Self::site_word(site, 1));
                     self.find_method(resume);
                     self.masm.bind(null);
                 }
                 Attempt::FindVerdict { site, result } => {
+                    self.note_class(self.counters());
                     self.masm.mov(POINTER, M::SCRATCH[1], Self::site_word(site, 1));
                     self.find_verdict(result, resume);
                 }

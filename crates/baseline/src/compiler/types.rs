@@ -2,37 +2,26 @@
 
 use vibe_classfile::Kind;
 use vibe_contract::class::{ClassEntry, ClassId, ClassRecord};
-use vibe_contract::object::{CLASS_ID_BITS, Header};
+use vibe_contract::object::CLASS_ID_BITS;
 use vibe_contract::site::{PlacedSite, Site};
-use vibe_contract::space::CLASS_TABLE_OFFSET;
 use vibe_contract::trap::Trap;
-use vibe_masm::{Address, BinaryOp, Condition, Label, MacroAssembler, POINTER, Reg};
+use vibe_masm::{BinaryOp, Condition, Label, MacroAssembler, POINTER, Reg};
 
 use super::Compiler;
 use super::slow::Attempt;
 use super::stack::Value;
-use crate::layout::{in_object, in_record, in_thread};
+use crate::layout::{in_record, in_thread};
+use crate::profile::EXECUTIONS;
+use crate::sequences::{load_class, load_class_record};
 use crate::stubs::NO_VERDICT;
 
-/// The class id is all in the upper half of the header.
-pub const UPPER_HEADER_OFFSET: usize = 4;
-
 impl<M: MacroAssembler> Compiler<'_, M> {
-    #[inline]
-    pub(super) fn load_class(&mut self, dst: Reg, object: Reg) {
-        self.masm.mov(Kind::Int, dst, in_object::<M>(object, UPPER_HEADER_OFFSET));
-        self.masm.binary(BinaryOp::Ushr, Kind::Int, dst, dst, i64::from(Header::CLASS_SHIFT - 32));
-    }
-
-    pub(super) fn load_class_record(&mut self, dst: Reg, class: Reg) {
-        self.masm.mov(POINTER, dst, Address::indexed(M::HEAP, class, 3, CLASS_TABLE_OFFSET as i32));
-    }
-
     /// Leaves the object's class id in the first scratch register, and in the second the site's cached
     /// entry with that id taken out of it: if they match, the payload alone.
     pub(super) fn probe_cache(&mut self, site: PlacedSite, object: Reg) -> Reg {
         let [class, entry] = M::SCRATCH;
-        self.load_class(class, object);
+        self.count_own(EXECUTIONS);
+        load_class(&mut self.masm, class, object);
         self.masm.binary(BinaryOp::Xor, POINTER, entry, class, Self::site_word(site, 0));
         entry
     }
@@ -67,9 +56,11 @@ impl<M: MacroAssembler> Compiler<'_, M> {
     /// The check of `aastore`. The value is in `register`.
     pub(super) fn check_store(&mut self, array: Reg, value: Value, register: Reg) {
         let (class, trap) = (M::SCRATCH[0], Trap::CheckStore { array: array.into(), value: register.into() });
+        self.sites_register();
         let slow = self.slow_path_after(Attempt::FindStoreVerdict { value: register }, trap);
         self.skip_if_null(value, register, slow.resume);
-        self.load_class(class, array);
+        load_class(&mut self.masm, class, array);
+        self.count_class(class);
         self.masm.branch(Condition::Ne, Kind::Int, class, i64::from(ClassId::OBJECT_ARRAY.0), slow.entry);
         self.masm.bind(slow.resume);
     }
@@ -82,9 +73,9 @@ impl<M: MacroAssembler> Compiler<'_, M> {
 
     pub(super) fn find_store_verdict(&mut self, value: Reg, passed: Label) {
         let [class, record] = M::SCRATCH;
-        self.load_class_record(record, class);
+        load_class_record(&mut self.masm, record, class);
         self.masm.mov(POINTER, record, in_record!(record, ClassRecord, component));
-        self.load_class(class, value);
+        load_class(&mut self.masm, class, value);
         self.find_verdict(None, passed);
     }
 

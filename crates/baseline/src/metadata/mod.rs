@@ -3,6 +3,7 @@
 mod packing;
 mod reference_locals;
 
+use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use packing::Request;
@@ -82,6 +83,9 @@ struct Extras {
     /// The return offset of a native wrapper's call of the C function.
     native_call: u32,
     marks: Vec<(u32, Mark)>,
+    /// In resumable code: for an instruction, where it starts, and where its call returns to.
+    resume_points: BTreeMap<u16, u32>,
+    return_points: BTreeMap<u16, u32>,
 }
 
 pub struct Metadata {
@@ -118,6 +122,16 @@ impl Metadata {
     /// The landing pad for an entry of the exception table.
     pub fn handler_offset(&self, handler_index: usize) -> u32 {
         self.extras().handler_offsets[handler_index]
+    }
+
+    /// Where resumable code runs the instruction at `bci`, given only the frame pointer.
+    pub fn resume_offset(&self, bci: u16) -> u32 {
+        self.extras().resume_points[&bci]
+    }
+
+    /// Where it goes on after that instruction's call, given the result too.
+    pub fn return_offset(&self, bci: u16) -> u32 {
+        self.extras().return_points[&bci]
     }
 
     pub fn sites(&self) -> impl Iterator<Item = PlacedSite> {
@@ -242,6 +256,14 @@ impl Recorder {
             bci: at.bci,
             registers: roots.registers,
         });
+    }
+
+    pub fn add_resume_point(&mut self, bci: u16, offset: u32) {
+        self.extras.get_or_insert_default().resume_points.insert(bci, offset);
+    }
+
+    pub fn add_return_point(&mut self, bci: u16, offset: u32) {
+        self.extras.get_or_insert_default().return_points.insert(bci, offset);
     }
 
     pub fn set_native_call(&mut self, return_offset: u32) {

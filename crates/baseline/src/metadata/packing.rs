@@ -26,7 +26,7 @@ macro_rules! tags {
 tags! {
     Call Poll StackOverflow NullPointer ArrayIndex DivideByZero AbstractMethod InvalidCode Throw Rethrow Resolve
     Dispatch Select InstanceOf CheckCast CheckStore New NewPrimitives NewReferences Large MonitorEnter MonitorExit
-    RegisterFinalizer LinkNative MemoryFault
+    RegisterFinalizer LinkNative MemoryFault Hot
 }
 
 impl Request {
@@ -38,6 +38,7 @@ impl Request {
         let (tag, first, second, operand) = match trap {
             None => bare(Tag::Call),
             Some(Trap::Poll) => bare(Tag::Poll),
+            Some(Trap::Hot) => bare(Tag::Hot),
             Some(Trap::StackOverflow) => bare(Tag::StackOverflow),
             Some(Trap::NullPointer) => bare(Tag::NullPointer),
             Some(Trap::ArrayIndex { array, index }) => (Tag::ArrayIndex, array, index, 0),
@@ -87,6 +88,7 @@ impl Request {
         Some(match self.tag() {
             Tag::Call => return None,
             Tag::Poll => Trap::Poll,
+            Tag::Hot => Trap::Hot,
             Tag::StackOverflow => Trap::StackOverflow,
             Tag::NullPointer => Trap::NullPointer,
             Tag::ArrayIndex => Trap::ArrayIndex { array: first, index: second },

@@ -168,6 +168,8 @@ impl MacroAssembler for AArch64 {
     const STACK: Reg = x(31);
     const SITES: Reg = x(26);
     const SCRATCH: [Reg; 2] = [x(14), x(15)];
+    /// The link register is free once `enter` has saved it.
+    const TEMPORARIES: [Reg; 2] = [x(30), FLOAT_TEMP];
     const FLOAT_SCRATCH: Reg = Reg::floating(30);
     /// `x0` to `x13`, and the floating registers below those that C preserves.
     const ALLOCATABLE: RegSet = RegSet::new(0x3fff, 0xff);

@@ -147,6 +147,7 @@ impl MacroAssembler for X64 {
     const STACK: Reg = r(4);
     const SITES: Reg = r(13);
     const SCRATCH: [Reg; 2] = [RCX, RDX];
+    const TEMPORARIES: [Reg; 2] = [TEMP, FLOAT_TEMP];
     const FLOAT_SCRATCH: Reg = Reg::floating(14);
     /// `rbx`, `rsi`, `rdi` and `r8` to `r12`.
     const ALLOCATABLE: RegSet = RegSet::new(0b1_1111_1100_1000, 0xff);

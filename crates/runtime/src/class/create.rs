@@ -57,6 +57,7 @@ impl Class {
             record: ClassRecord {
                 subtypes: Default::default(),
                 component: 0,
+                initializer: Default::default(),
                 mirror: Default::default(),
                 id,
                 instance_words: 0,
@@ -78,7 +79,6 @@ impl Class {
             methods: Box::default(),
             array: Default::default(),
             state: (super::initialize::State::Initialized as u8).into(),
-            initializer: Default::default(),
             subtypes: Default::default(),
             pool: Default::default(),
             links: Default::default(),

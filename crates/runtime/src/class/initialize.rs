@@ -50,7 +50,7 @@ impl ClassRef {
 
     #[inline]
     fn is_ready_for(self, t: &Thread) -> bool {
-        self.is_initialized() || self.initializer.load(Relaxed) == t.id()
+        self.is_initialized() || self.record.initializer.load(Relaxed) == t.id()
     }
 
     fn initialize_as_supertype(self, t: &mut Thread) -> Throws<()> {
@@ -69,13 +69,14 @@ impl ClassRef {
             return if self.is_initialized() { Ok(()) } else { self.throw_failed_earlier(t) };
         }
 
-        self.initializer.store(t.id(), Relaxed);
+        crate::tiers::note_instantiable(t, self);
+        self.record.initializer.store(t.id(), Relaxed);
         let result = self.run_initializers(t).map_err(|thrown| {
             let exception = t.catch(thrown);
             self.record_failure(t, exception);
             exception
         });
-        self.initializer.store(0, Relaxed);
+        self.record.initializer.store(0, Relaxed);
         {
             let _guard = classes.initialization.lock();
             self.state.store(if result.is_ok() { State::Initialized } else { State::Failed } as u8, Release);

@@ -22,6 +22,7 @@ pub struct Method {
     pub flags: AccessFlags,
     pub annotations: VmAnnotations,
     pub return_kind: Option<Kind>,
+    pub(crate) has_handlers: bool,
     pub(crate) code: OnceLock<Arc<Code>>,
 }
 
@@ -172,6 +173,7 @@ impl ClassRef {
                 flags: rom.flags(),
                 annotations: rom.vm_annotations(),
                 return_kind: descriptor::return_kind(rom.descriptor()),
+                has_handlers: rom.code().is_some_and(|code| code.handlers().len() != 0),
                 code: OnceLock::new(),
             })
         }))

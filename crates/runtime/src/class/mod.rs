@@ -11,7 +11,7 @@ mod table;
 mod verify;
 
 use std::fmt;
-use std::sync::atomic::{AtomicU8, AtomicUsize};
+use std::sync::atomic::AtomicU8;
 use std::sync::{Arc, OnceLock};
 
 use once_cell::race::OnceBox;
@@ -55,8 +55,6 @@ pub struct Class {
     methods: Box<[OnceBox<Method>]>,
     array: OnceLock<ClassRef>,
     state: AtomicU8,
-    /// The thread that is running the static initialiser.
-    initializer: AtomicUsize,
     pub(crate) subtypes: ClassMap,
     pub(crate) pool: Pool,
     pub(crate) links: OnceBox<Links>,

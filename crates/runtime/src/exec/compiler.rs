@@ -1,21 +1,23 @@
-//! Compiling methods on their first call, and owning the code.
+//! Compiling methods on their first call.
 
-use std::io;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::{fmt, io};
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
-use vibe_baseline::{Metadata, NativeShape, Target};
+use vibe_baseline::{Compiled, NativeShape, Options, Target};
 use vibe_classfile::mutf8;
 use vibe_contract::thread::{Entries, Stubs};
 use vibe_os::CodeSpace;
 
+use super::code::{Baseline, Code, Machine};
 use super::trap;
-use crate::{Method, MethodRef, Vm};
+use crate::{Method, MethodRef, Vm, tiers};
 
 pub struct Compiler {
     pub space: Arc<CodeSpace>,
+    pub(crate) stub_code: Machine,
     stubs: Stubs,
     pub(crate) routines: Box<vibe_routines::Table>,
     /// Native methods of one shape share their code.
@@ -25,49 +27,27 @@ pub struct Compiler {
     compilations: AtomicU32,
 }
 
-/// Installed machine code, and the words behind its sites.
-pub(crate) struct Code {
-    pub address: usize,
-    pub size: usize,
-    pub sites: Box<[AtomicU64]>,
-    pub metadata: Metadata,
-    space: Arc<CodeSpace>,
-}
-
-impl Code {
-    /// The metadata is about as large as the machine code.
-    pub fn footprint(&self) -> usize {
-        size_of::<Code>() + size_of::<Method>() + 2 * self.size
-    }
-}
-
-impl Drop for Code {
-    fn drop(&mut self) {
-        self.space.free(self.address, self.size);
-    }
+fn options_for(vm: &Vm, method: &Method) -> Options {
+    let (is_boot, ticks) = (method.class.loader.is_boot(), tiers::ticks(&vm.options.optimizer));
+    Options { target: Target::HOST, is_boot, annotate: vm.options.print_assembly, ticks, is_resumable: false }
 }
 
 impl Compiler {
     pub(crate) fn new() -> io::Result<Compiler> {
         let (space, stubs) = (Arc::new(CodeSpace::new()?), vibe_baseline::stubs(Target::HOST));
-        let base = space.install(&stubs.code)?;
-        let Stubs { trap, find_class_entry, find_method, compile_then_enter, enter_java } = stubs.offsets;
+        let stub_code = Machine::install(&space, &stubs.code)?;
+        let (native_wrappers, polymorphic_methods, compilations) = Default::default();
+        // SAFETY: a thread's data begins with its record.
+        let routines =
+            Box::new(unsafe { vibe_routines::Table::new(std::mem::offset_of!(crate::ThreadData, fault_guard)) });
         Ok(Compiler {
             space,
-            stubs: Stubs {
-                trap: base + trap,
-                find_class_entry: base + find_class_entry,
-                find_method: base + find_method,
-                compile_then_enter: base + compile_then_enter,
-                enter_java: base + enter_java,
-            },
-            // SAFETY: a thread's data begins with its record.
-            routines: Box::new(unsafe {
-                vibe_routines::Table::new(std::mem::offset_of!(crate::ThreadData, fault_guard))
-            }),
-            native_wrappers: Default::default(),
-            polymorphic_methods: Default::default(),
-            compilations: Default::default(),
+            routines,
+            stubs: stubs.offsets.placed_at(stub_code.address),
+            stub_code,
+            native_wrappers,
+            polymorphic_methods,
+            compilations,
         })
     }
 
@@ -78,8 +58,7 @@ impl Compiler {
     /// Compiles the method unless that has been done, and returns its entry. Loads no class.
     pub(super) fn ensure_compiled(&self, vm: &Vm, method: &Method) -> usize {
         let code = method.code.get_or_init(|| {
-            let is_boot = method.class.loader.is_boot();
-            let options = vibe_baseline::Options { target: Target::HOST, is_boot, annotate: vm.options.print_assembly };
+            let options = options_for(vm, method);
             let compile = || Arc::new(self.compile(vm, method, options));
             match vibe_baseline::shared_native_shape(method.rom(), options) {
                 Some(shape) => self.native_wrappers.lock().entry(shape).or_insert_with(compile).clone(),
@@ -90,34 +69,48 @@ impl Compiler {
                 }
             }
         });
-        method.record.sites.store(code.sites.as_ptr().expose_provenance(), Ordering::Relaxed);
-        method.record.entry.store(code.address, Ordering::Release);
-        code.address
+        let entry = code.plain.machine.address;
+        method.record.sites.store(code.sites().as_ptr().expose_provenance(), Ordering::Relaxed);
+        // Another thread may have been so much faster that the method has been optimised since.
+        let _ = method.record.entry.compare_exchange(
+            self.stubs.compile_then_enter,
+            entry,
+            Ordering::Release,
+            Ordering::Relaxed,
+        );
+        entry
     }
 
-    fn compile(&self, vm: &Vm, method: &Method, options: vibe_baseline::Options) -> Code {
-        let compiled = vibe_baseline::compile(method.rom(), options);
+    /// The variant of a method's code that deoptimisation enters.
+    pub(crate) fn resumable<'m>(&self, vm: &Vm, method: &'m Method) -> &'m Baseline {
+        let options = Options { is_resumable: true, ..options_for(vm, method) };
+        method.running_code().resumable(|| self.install(vibe_baseline::compile(method.rom(), options)))
+    }
+
+    /// Writes a line like HotSpot's for `-XX:+PrintCompilation`.
+    pub(crate) fn announce(&self, vm: &Vm, method: &Method, tier: u8, loop_entry: Option<u16>, remark: fmt::Arguments) {
         if vm.options.print_compilation || vm.options.print_assembly {
             let (millis, id) = (vm.uptime_nanos() / 1_000_000, self.compilations.fetch_add(1, Ordering::Relaxed) + 1);
             let size = method.rom().code().map_or("native".into(), |code| format!("{} bytes", code.bytes.len()));
-            vm.print(format_args!(
-                "{millis:7} {id:4}       1       {}::{} ({size})",
-                method.class,
-                mutf8::display(method.name())
-            ));
+            let (mark, place) = loop_entry.map_or((' ', String::new()), |bci| ('%', format!(" @ {bci}")));
+            let (class, name) = (method.class, mutf8::display(method.name()));
+            vm.print(format_args!("{millis:7} {id:4} {mark}     {tier}       {class}::{name}{place} ({size}){remark}"));
         }
+    }
+
+    fn compile(&self, vm: &Vm, method: &Method, options: Options) -> Code {
+        let compiled = vibe_baseline::compile(method.rom(), options);
+        self.announce(vm, method, 1, None, format_args!(""));
         if vm.options.print_assembly {
             vm.print(format_args!("{}", vibe_baseline::listing(method.rom(), &compiled, options.target)));
         }
-        Code {
-            address: self
-                .space
-                .install(&compiled.code)
-                .unwrap_or_else(|error| panic!("no memory for machine code: {error}")),
-            size: compiled.code.len(),
-            sites: (0..compiled.site_words).map(|_| AtomicU64::new(0)).collect(),
-            metadata: compiled.metadata,
-            space: self.space.clone(),
-        }
+        let (counters, site_words) = (compiled.counters, compiled.site_words);
+        Code::new(self.install(compiled), counters, site_words)
+    }
+
+    fn install(&self, compiled: Compiled) -> Baseline {
+        let machine = Machine::install(&self.space, &compiled.code)
+            .unwrap_or_else(|error| panic!("no memory for machine code: {error}"));
+        Baseline { machine, metadata: compiled.metadata }
     }
 }

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use vibe_contract::thread::RUNNING;
 use vibe_os::Fault;
 
+use super::code::Running;
 use crate::{Thread, ThreadData, Thrown, Throws, jdk};
 
 /// Runs in the signal handler. Tells whether the thread can go on.
@@ -16,19 +17,27 @@ pub(crate) fn recover(fault: &mut Fault) -> bool {
     if unsafe { thread.fault_guard.abandon(fault) } {
         return true;
     }
-    let Some(return_address) = trap_address(thread, fault) else { return false };
-    // SAFETY: the compiler has recorded a trap there, which throws, and so needs none of the registers.
-    unsafe { fault.call(thread.record.entries.stubs.trap, return_address) };
+    let Some((stub, return_address)) = trap_address(thread, fault) else { return false };
+    // SAFETY: the compiler has recorded a trap there, which throws, and finds the registers as the access did.
+    unsafe { fault.call(stub, return_address) };
     true
 }
 
-/// Where the trap for the access that faulted returns to, if that is compiled code's.
-fn trap_address(thread: &ThreadData, fault: &mut Fault) -> Option<usize> {
-    let pc = Some(fault.pc()).filter(|&pc| thread.shared_vm().compiler.space.contains(pc))?;
+/// The stub of the trap for the access that faulted and where it returns to, if that is compiled code's.
+fn trap_address(thread: &ThreadData, fault: &mut Fault) -> Option<(usize, usize)> {
+    let pc = Some(fault.pc()).filter(|&pc| thread.shared_vm().is_generated_code(pc))?;
     // SAFETY: this is the current thread, and generated code has a frame wherever it reaches outside the VM.
-    let code = unsafe { thread.walk_from(fault.frame_pointer(), pc) }.next()?.code();
-    let offset = pc.checked_sub(code.address).filter(|&offset| offset < code.size)?;
-    Some(code.address + code.metadata.fault_trap(offset as u32)? as usize)
+    let (start, offset) =
+        match unsafe { thread.walk_from(fault.frame_pointer()).next()?.method.get().running_code().running_at(pc)? } {
+            Running::Baseline(code) => {
+                (code.machine.address, code.metadata.fault_trap((pc - code.machine.address) as u32)?)
+            }
+            Running::Optimized(code) => {
+                let offset = code.metadata.fault_trap((pc - code.machine.address) as u32)?;
+                return Some((thread.record.entries.stubs.optimized_trap, code.machine.address + offset as usize));
+            }
+        };
+    Some((thread.record.entries.stubs.trap, start + offset as usize))
 }
 
 impl Thread<'_> {
@@ -42,7 +51,7 @@ impl Thread<'_> {
         if unsafe { self.fault_guard.run(access) } { Ok(()) } else { Err(self.throw_memory_fault()) }
     }
 
-    pub(super) fn throw_memory_fault(&mut self) -> Thrown {
+    pub(crate) fn throw_memory_fault(&mut self) -> Thrown {
         self.throw(jdk::InternalError, "a fault occurred in an unsafe memory access operation")
     }
 }

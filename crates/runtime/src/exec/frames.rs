@@ -1,153 +1,53 @@
-//! Walking a thread's Java frames.
-//!
-//! Invariant: the thread is the current one, or stopped, so its frames from `exit_frame` up stay as
-//! `vibe_contract::frame` describes them for as long as a [`Frame`] is used.
+//! Walking a thread's Java frames, under the invariant of [`super::frame`].
 
-use std::ptr::with_exposed_provenance_mut;
 use std::sync::atomic::Ordering::Relaxed;
 
-use vibe_baseline::{Phase, Place, Safepoint};
-use vibe_contract::frame::{
-    CALLER_FRAME, ENTRY_MARKER, LOCKED_OBJECT, METHOD, RETURN_ADDRESS, SAVED_REGISTERS, TRAP_MARKER,
-};
-use vibe_contract::object::{Ref, RefSlot};
-use vibe_contract::trap::Register;
+use vibe_contract::frame::{CALLER_FRAME, DIVERTED_RETURN, ENTRY_MARKER, METHOD, RETURN_ADDRESS, TRAP_MARKER};
+use vibe_contract::thread::Stubs;
 
-use super::Code;
+use super::frame::{Frame, FramePointer};
 use crate::thread::World;
+use crate::tiers::Optimized;
 use crate::{MethodRef, Thread, ThreadData};
-
-/// A frame pointer.
-#[derive(Clone, Copy)]
-pub(super) struct FramePointer(pub usize);
-
-impl FramePointer {
-    fn at<T>(self, offset: i32) -> *mut T {
-        with_exposed_provenance_mut(self.0.wrapping_add_signed(offset as isize))
-    }
-
-    pub fn word(self, offset: i32) -> usize {
-        // SAFETY: the module's invariant; offsets come from the contract or from the code's metadata.
-        unsafe { *self.at(offset) }
-    }
-
-    fn slot<'a>(self, offset: i32) -> &'a RefSlot {
-        // SAFETY: as for `word`.
-        unsafe { &*self.at(offset) }
-    }
-
-    fn register_offset(register: Register) -> i32 {
-        SAVED_REGISTERS + 8 * i32::from(register.0)
-    }
-
-    /// A register that this trap frame saved.
-    pub fn register(self, register: Register) -> u64 {
-        self.word(Self::register_offset(register)) as u64
-    }
-
-    pub fn set_register(self, register: Register, value: u64) {
-        // SAFETY: as for `word`; only the thread itself answers its traps.
-        unsafe { *self.at(Self::register_offset(register)) = value };
-    }
-}
-
-/// The activation of a method.
-#[derive(Clone, Copy)]
-pub struct Frame {
-    pub method: MethodRef,
-    pub(super) pointer: FramePointer,
-    /// Where it goes on; 0 for a native method that is in its C function.
-    return_address: usize,
-    /// The trap frame that holds its registers, if it trapped.
-    trap: Option<FramePointer>,
-}
-
-impl Frame {
-    pub(super) fn code<'a>(&self) -> &'a Code {
-        self.method.get().code.get().expect("a running method has code")
-    }
-
-    pub(super) fn return_offset(&self) -> Option<u32> {
-        (self.return_address != 0).then(|| (self.return_address - self.code().address) as u32)
-    }
-
-    pub(super) fn safepoint(&self) -> Option<Safepoint> {
-        self.return_offset().map(|offset| self.code().metadata.safepoint(offset))
-    }
-
-    pub fn bci(&self) -> u16 {
-        self.safepoint().map_or(0, |safepoint| safepoint.bci)
-    }
-
-    /// Grows from callee to caller, and tells activations apart.
-    pub fn position(&self) -> usize {
-        self.pointer.0
-    }
-
-    /// What a synchronized method holds.
-    pub fn locked_object(&self) -> Option<Ref> {
-        let is_synchronized = self.method.flags.contains(vibe_classfile::AccessFlags::SYNCHRONIZED);
-        let is_held = || self.safepoint().is_none_or(|safepoint| safepoint.phase == Phase::Body);
-        (is_synchronized && is_held()).then(|| self.pointer.slot(LOCKED_OBJECT).get())
-    }
-
-    /// The bits in a local variable's slot. They mean something only while the variable is live.
-    pub fn local(&self, index: u16) -> u64 {
-        self.pointer.word(vibe_baseline::local_offset(self.method.rom(), index)) as u64
-    }
-
-    /// The reference in a local variable, if it holds one that is live.
-    pub fn local_reference(&self, index: u16) -> Option<Ref> {
-        let (slot, mut is_live) = (self.pointer.slot(vibe_baseline::local_offset(self.method.rom(), index)), false);
-        self.for_each_reference(|live| is_live |= std::ptr::eq(live, slot));
-        is_live.then(|| slot.get())
-    }
-
-    pub fn for_each_reference(&self, mut visit: impl FnMut(&RefSlot)) {
-        self.code().metadata.references(self.method.rom(), self.return_offset(), |place| match place {
-            Place::Frame(offset) => visit(self.pointer.slot(offset)),
-            Place::Register(register) => {
-                visit(self.trap.expect("only a trap keeps registers").slot(FramePointer::register_offset(register)));
-            }
-        });
-    }
-}
-
-/// Frames from the innermost out.
-#[derive(Clone)]
-pub struct Frames<'t> {
-    pub(super) pointer: FramePointer,
-    pub(super) return_address: usize,
-    /// The exits of the stretches of Java frames beyond the current one.
-    exits: &'t [usize],
-}
 
 /// Where a walk has got to, in a form that outlasts calls to Java.
 #[derive(Clone, Copy)]
 pub struct Bookmark {
-    pointer: FramePointer,
-    return_address: usize,
+    pub(super) pointer: FramePointer,
+    pub(super) return_address: usize,
+    /// The frame that has that address.
+    callee: FramePointer,
+    /// The next activation in the frame just passed.
+    inliner: Option<Frame>,
+    /// How many stretches of Java frames lie beyond the current one.
     exit_count: usize,
 }
 
-impl Frames<'_> {
-    pub fn bookmark(&self) -> Bookmark {
-        Bookmark { pointer: self.pointer, return_address: self.return_address, exit_count: self.exits.len() }
-    }
+// SAFETY: only the thread whose frames it marks, or one that has stopped it, follows its pointers.
+unsafe impl Send for Bookmark {}
 
-    /// Just the frames up to the first entry frame, which needs no borrow of the thread.
-    pub(super) fn into_stretch(self) -> Frames<'static> {
-        Frames { pointer: self.pointer, return_address: self.return_address, exits: &[] }
+/// Activations from the innermost out.
+#[derive(Clone)]
+pub struct Frames<'t> {
+    pub(super) at: Bookmark,
+    exits: &'t [usize],
+    stubs: &'t Stubs,
+}
+
+impl Bookmark {
+    fn new(pointer: usize, return_address: usize, exit_count: usize) -> Bookmark {
+        Bookmark { pointer: FramePointer(pointer), return_address, callee: FramePointer(0), inliner: None, exit_count }
     }
 
     fn step(&mut self) {
-        self.return_address = self.pointer.word(RETURN_ADDRESS);
+        (self.callee, self.return_address) = (self.pointer, self.pointer.word(RETURN_ADDRESS));
         self.pointer = FramePointer(self.pointer.word(CALLER_FRAME));
     }
 
-    /// The next frame before the entry frame by which Rust called these, at which this then rests.
+    /// The innermost activation of the next frame before the entry frame by which Rust called these, at which this
+    /// then rests. Also gives the frame that returns to it, unless that has been diverted.
     #[inline]
-    pub(super) fn next_in_stretch(&mut self) -> Option<Frame> {
+    pub(super) fn next_in_stretch(&mut self, stubs: &Stubs) -> Option<(Frame, Option<FramePointer>)> {
         let trap = Some(self.pointer).filter(|pointer| pointer.word(METHOD) == TRAP_MARKER);
         if trap.is_some() {
             self.step();
@@ -155,9 +55,47 @@ impl Frames<'_> {
         let address = Some(self.pointer.word(METHOD)).filter(|&address| address != ENTRY_MARKER)?;
         // SAFETY: a Java frame holds its method's record, and keeps the method loaded.
         let method = unsafe { MethodRef::from_address(address) }?;
-        let frame = Frame { method, pointer: self.pointer, return_address: self.return_address, trap };
+        let is_diverted = (stubs.diverted_return..=stubs.after_diverted_return).contains(&self.return_address);
+        let return_address = if is_diverted { self.pointer.word(DIVERTED_RETURN) } else { self.return_address };
+        let found = (Frame::new(method, self.pointer, return_address, trap), (!is_diverted).then_some(self.callee));
         self.step();
-        Some(frame)
+        Some(found)
+    }
+}
+
+impl<'t> Frames<'t> {
+    pub fn bookmark(&self) -> Bookmark {
+        self.at
+    }
+
+    #[inline]
+    fn next_frame(&mut self) -> Option<(Frame, Option<FramePointer>)> {
+        loop {
+            if self.at.pointer.0 != 0
+                && let Some(found) = self.at.next_in_stretch(self.stubs)
+            {
+                return Some(found);
+            }
+            let outer = self.at.exit_count.checked_sub(1)?;
+            self.at = Bookmark::new(self.exits[outer], 0, outer);
+        }
+    }
+
+    /// One activation for each frame.
+    pub fn without_inliners(mut self) -> impl Iterator<Item = Frame> + use<'t> {
+        std::iter::from_fn(move || Some(self.next_frame()?.0))
+    }
+
+    /// Has each optimised frame that `chooses` deoptimise when control comes back to it. It is told if the frame trapped.
+    fn divert(mut self, chooses: impl Fn(&Optimized, bool) -> bool) {
+        while let Some((frame, callee)) = self.next_frame() {
+            if let Some(callee) =
+                callee.filter(|_| frame.optimized().is_some_and(|(code, _)| chooses(code, frame.trap.is_some())))
+            {
+                frame.pointer.set_word(DIVERTED_RETURN, callee.word(RETURN_ADDRESS));
+                callee.set_word(RETURN_ADDRESS, self.stubs.diverted_return);
+            }
+        }
     }
 }
 
@@ -166,34 +104,28 @@ impl Iterator for Frames<'_> {
 
     #[inline]
     fn next(&mut self) -> Option<Frame> {
-        loop {
-            if self.pointer.0 != 0
-                && let Some(frame) = self.next_in_stretch()
-            {
-                return Some(frame);
-            }
-            let (&exit, outer) = self.exits.split_last()?;
-            *self = Frames { pointer: FramePointer(exit), return_address: 0, exits: outer };
-        }
+        let frame = self.at.inliner.take().or_else(|| Some(self.next_frame()?.0))?;
+        self.at.inliner = frame.inliner();
+        Some(frame)
     }
 }
 
 impl ThreadData {
     /// # Safety
-    /// The module's invariant holds for this thread.
+    /// The invariant holds for this thread.
     pub unsafe fn walk(&self) -> Frames<'_> {
-        // SAFETY: the thread is not running any code that changes the list.
-        let exits = unsafe { &*self.suspended_exits.get() };
-        Frames { pointer: FramePointer(self.record.exit_frame.load(Relaxed)), return_address: 0, exits }
+        // SAFETY: the caller's promise.
+        unsafe { self.walk_from(self.record.exit_frame.load(Relaxed)) }
     }
 
-    /// Walks from a frame pointer that a fault left in compiled code.
+    /// Walks from a frame pointer whose own place in its code is not known.
     ///
     /// # Safety
-    /// This is the current thread, and `frame_pointer` is that of one of its Java frames.
-    pub unsafe fn walk_from(&self, frame_pointer: usize, pc: usize) -> Frames<'_> {
-        // SAFETY: the caller's promise.
-        Frames { pointer: FramePointer(frame_pointer), return_address: pc, ..unsafe { self.walk() } }
+    /// The invariant holds for this thread, and `frame_pointer` is 0 or that of one of its Java frames.
+    pub unsafe fn walk_from(&self, frame_pointer: usize) -> Frames<'_> {
+        // SAFETY: the thread is not running any code that changes the list.
+        let exits = unsafe { &*self.suspended_exits.get() };
+        Frames { at: Bookmark::new(frame_pointer, 0, exits.len()), exits, stubs: &self.record.entries.stubs }
     }
 }
 
@@ -201,13 +133,16 @@ impl Thread<'_> {
     /// # Safety
     /// The bookmark is from a walk of this thread, and none of the frames beyond it has returned.
     pub unsafe fn frames_from(&self, bookmark: Bookmark) -> Frames<'_> {
-        let Bookmark { pointer, return_address, exit_count } = bookmark;
-        Frames { pointer, return_address, exits: &self.frames().exits[..exit_count] }
+        Frames { at: bookmark, ..self.frames() }
     }
 
     pub fn frames(&self) -> Frames<'_> {
         // SAFETY: this is the current thread, and the borrow keeps it from calling Java meanwhile.
         unsafe { self.walk() }
+    }
+
+    pub(crate) fn divert_own_frames(&self) {
+        self.frames().divert(|_, _| true);
     }
 }
 
@@ -215,5 +150,9 @@ impl World {
     pub fn frames<'w>(&'w self, thread: &'w ThreadData) -> Frames<'w> {
         // SAFETY: the world is stopped.
         unsafe { thread.walk() }
+    }
+
+    pub(crate) fn divert_frames(&self, chooses: impl Fn(&Optimized, bool) -> bool) {
+        self.threads.iter().for_each(|thread| self.frames(thread).divert(&chooses));
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use vibe_classfile::bytecode::InvokeKind;
 use vibe_classfile::{AccessFlags, Constant, mutf8};
 use vibe_contract::class::ClassEntry;
 use vibe_contract::object::Header;
@@ -14,27 +15,84 @@ use crate::{ClassRef, FieldRef, Handle, MethodRef, Thread, Throws, Value, jdk};
 /// The first class file version in which only initialisers may write final fields.
 const STRICT_FINALS: u16 = 53;
 
-pub(super) struct Sites<'c> {
-    pub method: MethodRef,
-    pub words: &'c [AtomicU64],
+pub(crate) struct Sites<'c> {
+    method: MethodRef,
+    code: &'c Code,
+}
+
+/// What has been linked so far, for the optimiser.
+impl Sites<'_> {
+    /// `None` for a method that has not been compiled.
+    pub fn of(method: MethodRef) -> Option<Self> {
+        Some(Sites { method, code: method.get().code.get()? })
+    }
+
+    /// The last word of a site that has been filled.
+    fn filled(&self, is_wanted: impl Fn(Site) -> bool) -> Option<usize> {
+        let wanted = self.code.plain.metadata.sites().filter(|placed| is_wanted(placed.site));
+        wanted
+            .map(|placed| self.word(placed.word + placed.site.words() as u32 - 1).load(Ordering::Acquire) as usize)
+            .find(|&word| word != 0)
+    }
+
+    fn known_direct_call(&self, index: u16, kind: DirectCall) -> Option<MethodRef> {
+        // SAFETY: such a word is the address of a method that this method's class keeps alive.
+        unsafe { MethodRef::from_address(self.filled(|site| site == Site::Direct { index, kind })?) }
+    }
+
+    pub fn known_special_call(&self, index: u16) -> Option<MethodRef> {
+        self.known_direct_call(index, DirectCall::Special)
+    }
+
+    /// The site is not filled while the target's class is being initialised, nor as long as a shortcut serves.
+    pub fn known_static_call(&self, t: &mut Thread, index: u16) -> Option<MethodRef> {
+        let (class, member) = (self.method.class, self.method.class.get().declared().member_ref(index));
+        let target = match class.is_resolved(index) {
+            true => class.resolve_method(t, index).ok()?,
+            false => {
+                vibe_baseline::intrinsic::of_call(InvokeKind::Static, &member, false)?;
+                t.vm().loaders.boot().find(member.class)?.declared_method(member.name, member.descriptor)?
+            }
+        };
+        let is_plain = target.is_static() && !is_signature_polymorphic(target.class, target.name());
+        if is_plain { Some(target) } else { self.known_direct_call(index, DirectCall::Static) }
+    }
+
+    pub fn known_selector(&self, index: u16, is_special: bool) -> Option<SelectorRef> {
+        // SAFETY: as in `dispatch`.
+        let selector = self
+            .filled(|site| site == Site::Dispatch { index, is_special })
+            .and_then(|word| unsafe { SelectorRef::from_address(word) });
+        selector
+            .or_else(|| self.known_direct_call(index, DirectCall::Final).map(|method| method.selector(method.class)))
+    }
+
+    pub fn known_field(&self, t: &mut Thread, index: u16, is_static: bool, is_write: bool) -> Option<FieldRef> {
+        let field = self.method.class.is_resolved(index).then(|| self.method.class.resolve_field(t, index).ok())??;
+        (field.is_static() == is_static && (!is_write || self.forbids_write(field).is_none())).then_some(field)
+    }
 }
 
 /// Tests `class` against `target`, and leaves the verdict where compiled code finds it.
-pub(super) fn record_verdict(class: ClassRef, target: ClassRef) -> ClassEntry {
+pub(crate) fn record_verdict(class: ClassRef, target: ClassRef) -> ClassEntry {
     let entry = ClassEntry::new(class.record.id, class.is_subtype_of(target).into());
     target.subtypes.insert(&target.record.subtypes, entry);
     entry
 }
 
 impl Sites<'_> {
+    fn word(&self, word: u32) -> &AtomicU64 {
+        &self.code.sites()[word as usize]
+    }
+
     fn publish(&self, word: u32, value: u64) -> u64 {
-        self.words[word as usize].store(value, Ordering::Release);
+        self.word(word).store(value, Ordering::Release);
         value
     }
 
     /// The first answer stays, so that threads do not fight over the word.
     fn cache(&self, word: u32, entry: ClassEntry) {
-        let _ = self.words[word as usize].compare_exchange(0, entry.0, Ordering::Release, Ordering::Relaxed);
+        let _ = self.word(word).compare_exchange(0, entry.0, Ordering::Release, Ordering::Relaxed);
     }
 
     /// Initialises `class`, and says whether no thread need pass through here for that again. A static method of the
@@ -90,11 +148,18 @@ impl Sites<'_> {
                 t.throw(jdk::IncompatibleClassChangeError, format_args!("Expected {sort} field {named}.{name}"))
             );
         }
-        if !is_write || !field.flags().contains(AccessFlags::FINAL) {
-            return Ok(field);
-        }
-        let initializer = if is_static { "<clinit>" } else { "<init>" };
-        let culprit = if field.class != class {
+        let Some(culprit) = is_write.then(|| self.forbids_write(field)).flatten() else { return Ok(field) };
+        Err(t.throw(
+            jdk::IllegalAccessError,
+            format_args!("Update to {sort} final field {field} attempted from {culprit}"),
+        ))
+    }
+
+    /// What is wrong with this method as a writer of the field, if anything.
+    fn forbids_write(&self, field: FieldRef) -> Option<String> {
+        let (class, initializer) = (self.method.class, if field.is_static() { "<clinit>" } else { "<init>" });
+        field.flags().contains(AccessFlags::FINAL).then_some(())?;
+        Some(if field.class != class {
             format!("a different class ({class}) than the field's declaring class")
         } else if class.declared().major_version() >= STRICT_FINALS && self.method.name() != initializer.as_bytes() {
             format!(
@@ -102,19 +167,14 @@ impl Sites<'_> {
                 mutf8::display(self.method.name())
             )
         } else {
-            return Ok(field);
-        };
-        Err(t.throw(
-            jdk::IllegalAccessError,
-            format_args!("Update to {sort} final field {field} attempted from {culprit}"),
-        ))
+            return None;
+        })
     }
 
     pub fn dispatch(&self, t: &mut Thread, placed: PlacedSite, receiver: Option<Handle>) -> Throws<MethodRef> {
         let Site::Dispatch { index, is_special } = placed.site else { unreachable!("{placed:?} does not dispatch") };
         // SAFETY: only this function writes the word, and the selector's class outlives the code that names it.
-        let known =
-            unsafe { SelectorRef::from_address(self.words[placed.word as usize + 1].load(Ordering::Acquire) as usize) };
+        let known = unsafe { SelectorRef::from_address(self.word(placed.word + 1).load(Ordering::Acquire) as usize) };
         let selector = match known {
             Some(selector) => selector,
             None => {
@@ -190,7 +250,7 @@ fn constant_address(t: &mut Thread, class: ClassRef, index: u16) -> Throws<usize
 impl Code {
     /// Zeroes the words that a full collection outdates: addresses in the heap and, if classes were unloaded, caches.
     pub(crate) fn forget_moved(&self, has_unloaded: bool) {
-        for placed in self.metadata.sites() {
+        for placed in self.plain.metadata.sites() {
             let is_outdated = match placed.site {
                 Site::Field { is_static, .. } => is_static,
                 Site::Constant { .. } | Site::Appendix(_) => true,
@@ -198,7 +258,7 @@ impl Code {
                 _ => false,
             };
             if is_outdated {
-                self.sites[placed.word as usize].store(0, Ordering::Relaxed);
+                self.sites()[placed.word as usize].store(0, Ordering::Relaxed);
             }
         }
     }

@@ -127,13 +127,21 @@ fn as_error(t: &mut Thread, thrown: Thrown) -> Thrown {
     t.throw_caused(jdk::BootstrapMethodError, "bootstrap method initialization exception", exception)
 }
 
-/// Links an `invokedynamic` or a signature polymorphic call in `caller`. Of racing threads, the first to finish decides.
-pub(crate) fn link_call(t: &mut Thread, caller: MethodRef, call: LinkedCall) -> Throws<Invoker> {
-    let class = caller.class;
-    let (index, key) = match call {
+fn constant_and_key(caller: MethodRef, call: LinkedCall) -> (u16, (Option<u16>, u16)) {
+    match call {
         LinkedCall::Dynamic { index, bci } => (index, (Some(caller.index), bci)),
         LinkedCall::Polymorphic { index } => (index, (None, index)),
-    };
+    }
+}
+
+/// What a call has been linked to, if it has.
+pub(crate) fn known_call(caller: MethodRef, call: LinkedCall) -> Option<Invoker> {
+    caller.class.links().lock().invokers.get(&constant_and_key(caller, call).1)?.ok()
+}
+
+/// Links an `invokedynamic` or a signature polymorphic call in `caller`. Of racing threads, the first to finish decides.
+pub(crate) fn link_call(t: &mut Thread, caller: MethodRef, call: LinkedCall) -> Throws<Invoker> {
+    let (class, (index, key)) = (caller.class, constant_and_key(caller, call));
     let known = class.links().lock().invokers.get(&key).copied();
     let (outcome, own_error) = match known {
         Some(outcome) => (outcome, None),

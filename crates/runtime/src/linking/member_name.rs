@@ -276,3 +276,10 @@ fn stub_class(declaration: MethodRef, descriptor: &[u8]) -> Vec<u8> {
     bytes.extend(numbers(&[0, this, parent, 0, 0, 1, flags.bits(), name, descriptor, 0, 0]));
     bytes
 }
+
+/// The selector by which `linkToVirtual` or `linkToInterface` would call through this object, if it is such a name.
+pub(crate) fn selector_of(t: &Thread, name: Handle) -> Option<super::SelectorRef> {
+    let address = jdk::MemberName.is_instance(t, name).then(|| jdk::MemberName::vmSelector.get(t, name))?;
+    // SAFETY: only `store` writes the field, and the name keeps the selector's class alive.
+    unsafe { super::SelectorRef::from_address(address as usize) }
+}

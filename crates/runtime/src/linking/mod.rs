@@ -10,7 +10,7 @@ mod resolve;
 mod select;
 
 pub use access::{can_access_class, check_class_access, describe_place, describe_places};
-pub(crate) use dynamic::{Invoker, link_call};
+pub(crate) use dynamic::{Invoker, known_call, link_call};
 pub use dynamic::{method_type, number};
 pub(crate) use hierarchy::{check_supertype, constrain_overriders, forbid_overriding_final};
 pub(crate) use pool::{Links, Pool};

@@ -178,8 +178,13 @@ impl ClassRef {
 
     /// The class of a constant, if it has been resolved.
     pub fn resolved_class(self, t: &mut Thread, index: u16) -> Option<ClassRef> {
+        self.is_resolved(index).then(|| self.resolve_class(t, index).ok()).flatten()
+    }
+
+    /// Whether resolving a constant would neither throw nor run any Java code.
+    pub(crate) fn is_resolved(self, index: u16) -> bool {
         let word = self.word(index).load(Ordering::Acquire);
-        (word != 0 && word & 1 == 0).then(|| self.resolve_class(t, index).ok()).flatten()
+        word != 0 && word & 1 == 0 || index == self.declared().this_class_index()
     }
 
     /// Resolves the class of a field or method reference.

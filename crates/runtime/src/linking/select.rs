@@ -20,6 +20,8 @@ pub type SelectorRef = Meta<Selector>;
 pub struct Selector {
     pub record: SelectorRecord,
     pub method: MethodRef,
+    /// The class that keeps it, of which every receiver is an instance.
+    pub owner: ClassRef,
     /// For `invokeinterface`, what every receiver must implement.
     interface: Option<ClassRef>,
     /// For `invokespecial` in that interface, which runs the method itself on every receiver that does.
@@ -44,7 +46,8 @@ impl MethodRef {
         Meta::new(links.selectors.entry((self, is_special)).or_insert_with(|| {
             let sole_target = if self.is_overridable() || interface.is_some() { 0 } else { self.address() };
             let record = SelectorRecord { targets: Default::default(), sole_target };
-            let selector = Selector { record, method: self, interface, is_special, targets: ClassMap::default() };
+            let selector =
+                Selector { record, method: self, owner, interface, is_special, targets: ClassMap::default() };
             selector.targets.publish(&selector.record.targets);
             Box::new(selector)
         }))
@@ -82,6 +85,18 @@ impl Selector {
         let method = self.work_out(t, receiver)?;
         self.targets.insert(&self.record.targets, method.entry_for(receiver));
         Ok(method)
+    }
+
+    /// `None` where a call would throw.
+    pub(crate) fn select_quietly(&self, receiver: ClassRef) -> Option<MethodRef> {
+        let resolved = Some(self.method).filter(|_| receiver.is_subtype_of(self.owner))?;
+        if self.is_special || !resolved.is_overridable() {
+            return Some(resolved);
+        }
+        let sole_default = || if let &[sole] = &default_methods(receiver, resolved)[..] { Some(sole) } else { None };
+        overrider(receiver, resolved)
+            .or_else(sole_default)
+            .filter(|selected| !selected.is_abstract() && (self.interface.is_none() || selected.is_public()))
     }
 
     pub(crate) fn forget_targets(&self) {
@@ -148,10 +163,17 @@ fn overrider(receiver: ClassRef, resolved: MethodRef) -> Option<MethodRef> {
     chain.pop()
 }
 
+fn default_methods(class: ClassRef, resolved: MethodRef) -> SmallVec<[MethodRef; 2]> {
+    class
+        .maximally_specific(resolved.name(), resolved.descriptor())
+        .into_iter()
+        .filter(|method| !method.is_abstract())
+        .collect()
+}
+
 /// The one maximally specific method that has a body.
 fn default_method(t: &mut Thread, class: ClassRef, resolved: MethodRef) -> Throws<Option<MethodRef>> {
-    let mut candidates = class.maximally_specific(resolved.name(), resolved.descriptor());
-    candidates.retain(|method| !method.is_abstract());
+    let mut candidates = default_methods(class, resolved);
     if candidates.len() > 1 {
         let name =
             |method: &MethodRef| format!(" {}.{}", mutf8::display(method.class.name()), mutf8::display(method.name()));

@@ -189,6 +189,12 @@ impl<'t> Raw<'t> {
         unsafe { barrier::after_store(self.address() + offset) };
     }
 
+    /// Has the collector look at all of the object, as if each field had been stored to.
+    pub(crate) fn mark_all_cards(self) {
+        // SAFETY: these are the object's own bytes.
+        unsafe { barrier::after_copy(self.address(), self.size_in_bytes()) };
+    }
+
     #[inline]
     pub fn length(self) -> usize {
         debug_assert!(self.class().is_array());

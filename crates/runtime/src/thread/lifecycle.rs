@@ -155,6 +155,26 @@ pub fn spawn_system_thread(t: &mut Thread, name: &str, body: fn(&mut Thread) -> 
     spawn(t, object, body)
 }
 
+/// Starts a thread that runs VM code alone, and of which Java code knows nothing.
+pub(crate) fn spawn_worker(
+    vm: &Arc<Vm>,
+    name: &'static str,
+    stack_bytes: usize,
+    body: fn(&mut Thread),
+) -> std::io::Result<()> {
+    let thread = Arc::new(ThreadData { is_started_by_vm: true, ..ThreadData::new(vm, true) });
+    vm.threads.add(thread.clone());
+    let child = thread.clone();
+    let run = move || {
+        child.become_current();
+        vibe_os::set_thread_name(name);
+        // SAFETY: the record is this thread's now, and it is in native state with no frames.
+        unsafe { Thread::enter(&child, body) };
+        forget(&child);
+    };
+    vibe_os::spawn_thread(stack_bytes, Box::new(run)).inspect_err(|_| _ = vm.threads.remove(&thread))
+}
+
 fn spawn(t: &mut Thread, object: Handle, body: fn(&mut Thread) -> Throws<()>) -> Throws<()> {
     let (vm, holder) = (t.vm(), jdk::Thread::holder.get(t, object));
     let holder = holder.filter(|_| jdk::Thread::eetop.get(t, object) == 0);

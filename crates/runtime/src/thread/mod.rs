@@ -17,7 +17,7 @@ use vibe_contract::thread::{RUNNING, SAFE, ThreadRecord};
 use vibe_os::{FaultGuard, Parker};
 
 pub use lifecycle::{Attachment, attach, detach, spawn_system_thread, start};
-pub(crate) use lifecycle::{adopt_current, bind_new_object, forget};
+pub(crate) use lifecycle::{adopt_current, bind_new_object, forget, spawn_worker};
 pub use monitor::Monitors;
 pub use parking::{Status, interrupt, unpark};
 pub use registry::{Threads, World};
@@ -67,6 +67,8 @@ pub struct ThreadData {
     pub(crate) nested_throws: AtomicU32,
     pub(crate) is_reporting_exhaustion: AtomicBool,
     pub(crate) fault_guard: FaultGuard,
+    /// The words behind the record's `replacement`.
+    pub(crate) replacement_image: parking_lot::Mutex<Vec<u64>>,
     pub(crate) walks: crate::stack::Walks,
 }
 
@@ -91,6 +93,8 @@ impl ThreadData {
                 scoped_value_cache: Default::default(),
                 lock_depth: Default::default(),
                 entries: vm.compiler.entries(),
+                replacement: Default::default(),
+                guards_left: Default::default(),
                 overflow_limit: Default::default(),
                 heap_base: vm.heap.base(),
                 errno_address: Default::default(),
@@ -114,6 +118,7 @@ impl ThreadData {
             nested_throws: Default::default(),
             is_reporting_exhaustion: Default::default(),
             fault_guard: Default::default(),
+            replacement_image: Default::default(),
             walks: Default::default(),
         }
     }
@@ -280,7 +285,7 @@ impl<'s> Thread<'s> {
     }
 
     /// A pseudo-random hash that is not zero and fits in a header.
-    fn next_hash(&self) -> u32 {
+    pub(crate) fn next_hash(&self) -> u32 {
         loop {
             let mut state = self.hash_state.load(Ordering::Relaxed);
             state ^= state << 13;

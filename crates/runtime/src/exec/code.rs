@@ -1,0 +1,136 @@
+//! The machine code of a method, and the words that it reads and writes.
+
+use std::io;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use once_cell::race::OnceBox;
+use parking_lot::{RwLock, RwLockReadGuard};
+use vibe_baseline::Metadata;
+use vibe_os::CodeSpace;
+
+use crate::Method;
+use crate::tiers::{History, Optimized};
+
+/// Instructions that have been installed.
+pub(crate) struct Machine {
+    pub address: usize,
+    pub size: usize,
+    space: Arc<CodeSpace>,
+}
+
+impl Machine {
+    pub fn install(space: &Arc<CodeSpace>, code: &[u8]) -> io::Result<Machine> {
+        Ok(Machine { address: space.install(code)?, size: code.len(), space: space.clone() })
+    }
+
+    /// The last instruction may be a call.
+    fn has_return_address(&self, address: usize) -> bool {
+        address.wrapping_sub(self.address + 1) < self.size
+    }
+}
+
+impl Drop for Machine {
+    fn drop(&mut self) {
+        self.space.free(self.address, self.size);
+    }
+}
+
+pub(crate) struct Baseline {
+    pub machine: Machine,
+    pub metadata: Metadata,
+}
+
+/// What only methods that the optimiser has met have.
+#[derive(Default)]
+struct Later {
+    resumable: OnceLock<Baseline>,
+    history: RwLock<History>,
+}
+
+pub(crate) struct Code {
+    pub plain: Baseline,
+    /// The profile's counters, two to a word, and then the sites.
+    words: Box<[AtomicU64]>,
+    counter_words: u32,
+    later: OnceBox<Later>,
+}
+
+/// The code that a frame is running.
+#[derive(Clone, Copy)]
+pub(crate) enum Running<'c> {
+    Baseline(&'c Baseline),
+    Optimized(&'c Optimized),
+}
+
+impl Code {
+    pub fn new(plain: Baseline, counters: u32, site_words: u32) -> Code {
+        let counter_words = counters.div_ceil(2);
+        Code {
+            plain,
+            words: (0..counter_words + site_words).map(|_| AtomicU64::new(0)).collect(),
+            counter_words,
+            later: OnceBox::new(),
+        }
+    }
+
+    /// The metadata is about as large as the machine code.
+    pub fn footprint(&self) -> usize {
+        size_of::<Code>() + size_of::<Method>() + 2 * self.plain.machine.size
+    }
+
+    pub fn sites(&self) -> &[AtomicU64] {
+        &self.words[self.counter_words as usize..]
+    }
+
+    /// 0 if the code keeps no profile. Both CPUs are little-endian.
+    pub fn counter(&self, number: u32) -> u32 {
+        let word =
+            self.counter_words.checked_sub(1 + number / 2).map_or(0, |index| self.words[index as usize].load(Relaxed));
+        (word >> (32 - number % 2 * 32)) as u32
+    }
+
+    pub fn counters(&self) -> Vec<u32> {
+        (0..2 * self.counter_words).map(|number| self.counter(number)).collect()
+    }
+
+    fn later(&self) -> &Later {
+        self.later.get_or_init(Box::default)
+    }
+
+    pub fn history(&self) -> &RwLock<History> {
+        &self.later().history
+    }
+
+    pub fn history_so_far(&self) -> Option<RwLockReadGuard<'_, History>> {
+        Some(self.later.get()?.history.read())
+    }
+
+    pub(super) fn resumable(&self, compile: impl FnOnce() -> Baseline) -> &Baseline {
+        self.later().resumable.get_or_init(compile)
+    }
+
+    pub fn variants(&self) -> impl Iterator<Item = &Baseline> {
+        [&self.plain].into_iter().chain(self.later.get().and_then(|later| later.resumable.get()))
+    }
+
+    /// # Safety
+    /// The result is used only while a frame has this address to return to, which keeps optimised code from being freed.
+    #[inline]
+    pub(super) unsafe fn running_at(&self, return_address: usize) -> Option<Running<'_>> {
+        if let Some(baseline) = self.variants().find(|variant| variant.machine.has_return_address(return_address)) {
+            return Some(Running::Baseline(baseline));
+        }
+        let history = self.history_so_far()?;
+        let optimized = history.versions.iter().find(|version| version.machine.has_return_address(return_address))?;
+        // SAFETY: the caller's promise.
+        Some(Running::Optimized(unsafe { &*Arc::as_ptr(optimized) }))
+    }
+}
+
+impl Method {
+    /// Of a method that has been called.
+    pub(crate) fn running_code(&self) -> &Code {
+        self.code.get().expect("a method that has run has code")
+    }
+}

@@ -1,0 +1,33 @@
+//! The second tier: when methods are optimised, what their code relies on, and how it is given up.
+
+mod constants;
+mod deoptimize;
+mod dependencies;
+mod history;
+mod install;
+mod optimized;
+mod oracle;
+mod policy;
+mod queue;
+mod report;
+mod trap;
+
+use std::sync::atomic::AtomicU32;
+
+pub(crate) use deoptimize::{Resumption, deoptimize};
+pub(crate) use dependencies::note_instantiable;
+pub use dependencies::{divert_scoped_accesses, set_call_site_target};
+pub(crate) use history::History;
+pub(crate) use optimized::Optimized;
+pub(crate) use policy::{answer_hot, ticks};
+pub(crate) use trap::answer;
+
+#[derive(Default)]
+pub struct Tiers {
+    pub(crate) queue: queue::Queue,
+    pub(crate) installed: optimized::Installed,
+    dependencies: dependencies::Dependencies,
+    /// Counts failures, so that code can tell which of them it was compiled in ignorance of.
+    clock: AtomicU32,
+    statistics: report::Statistics,
+}
