@@ -58,8 +58,12 @@ fn the_caller_extends_narrow_arguments_in_registers() {
 #[test]
 fn wrappers_that_pack_differently_are_not_shared() {
     let class = Source::new().member(NATIVE, "narrow", "(B)V").member(NATIVE, "wide", "(I)V").build();
-    let shape =
-        |target, index| shared_native_shape(class.method(index), Options { target, is_boot: false, annotate: false });
+    let shape = |target, index| {
+        shared_native_shape(
+            class.method(index),
+            Options { target, is_boot: false, annotate: false, ticks: None, is_resumable: false },
+        )
+    };
     assert_ne!(shape(APPLE, 0), shape(APPLE, 1));
     assert_eq!(shape(Target::AArch64, 0), shape(Target::AArch64, 1));
 }

@@ -13,7 +13,7 @@ use vibe_contract::method::{METHOD_ALIGNMENT_SHIFT, MethodRecord};
 use vibe_contract::object::{Header, Ref, RefSlot};
 use vibe_contract::site::{PlacedSite, Site};
 use vibe_contract::space::{CARD_SHIFT, CARD_TABLE_OFFSET};
-use vibe_contract::thread::{Arguments, EnterJava, Entries, Stubs, ThreadRecord};
+use vibe_contract::thread::{Arguments, EnterJava, Entries, ThreadRecord};
 use vibe_contract::trap::{Register, Resume, SavedRegisters, Trap};
 use vibe_os::{CodeSpace, Reservation};
 
@@ -80,14 +80,7 @@ impl Machine {
             (CodeSpace::new().unwrap(), Reservation::new(-CARD_TABLE_OFFSET as usize + HEAP_BYTES).unwrap());
         heap.commit(heap.range()).unwrap();
         let shared = stubs(Target::HOST);
-        let (base, at) = (space.install(&shared.code).unwrap(), shared.offsets);
-        let stubs = Stubs {
-            trap: base + at.trap,
-            find_class_entry: base + at.find_class_entry,
-            find_method: base + at.find_method,
-            compile_then_enter: base + at.compile_then_enter,
-            enter_java: base + at.enter_java,
-        };
+        let stubs = shared.offsets.placed_at(space.install(&shared.code).unwrap());
         let mut thread = std::mem::MaybeUninit::<ThreadRecord>::zeroed();
         // SAFETY: zero is valid for every field but the entries, which are written first.
         let mut thread = unsafe {
@@ -102,6 +95,7 @@ impl Machine {
         let record = Box::new(ClassRecord {
             subtypes: AtomicUsize::new(0),
             component: 0,
+            initializer: AtomicUsize::new(0),
             mirror: RefSlot::new(Ref(MIRROR)),
             id: ClassId::FIRST_FREE,
             instance_words: 2,

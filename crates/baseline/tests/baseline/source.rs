@@ -90,5 +90,5 @@ impl Source {
 }
 
 pub fn compile_for(target: Target, class: &RomClass, method: u16) -> Compiled {
-    compile(class.method(method), Options { target, is_boot: true, annotate: true })
+    compile(class.method(method), Options { target, is_boot: true, annotate: true, ticks: None, is_resumable: false })
 }

@@ -79,7 +79,16 @@ impl Machine {
 
     fn enter(&mut self, id: ClassId, shape: Shape, instance_words: u32, offsets: &[u32]) {
         let (subtypes, mirror, reference_offsets) = (0.into(), RefSlot::default(), offsets.into());
-        let record = ClassRecord { subtypes, component: 0, mirror, id, instance_words, shape, reference_offsets };
+        let record = ClassRecord {
+            subtypes,
+            initializer: Default::default(),
+            component: 0,
+            mirror,
+            id,
+            instance_words,
+            shape,
+            reference_offsets,
+        };
         self.records.resize_with(self.records.len().max(id.0 as usize + 1), || None);
         // SAFETY: the record stays in its box until its id is used again.
         unsafe { self.heap.set_class(&**self.records[id.0 as usize].insert(Box::new(record))) };

@@ -85,10 +85,8 @@ impl Frame {
     ) -> Frame {
         let (code, frame) = (method.get().running_code(), |whereabouts| Frame { method, pointer, trap, whereabouts });
         // SAFETY: the module's invariant.
-        match Some(return_address)
-            .filter(|&address| address != 0)
-            .map(|address| unsafe { code.running_at(address) }.expect("a frame has code"))
-        {
+        let running = (return_address != 0).then(|| unsafe { code.running_at(return_address) });
+        match running.map(|running| running.expect("a frame has code")) {
             None => frame(Whereabouts::Baseline(&code.plain, None)),
             Some(Running::Baseline(code)) => {
                 frame(Whereabouts::Baseline(code, Some((return_address - code.machine.address) as u32)))
