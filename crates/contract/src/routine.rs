@@ -207,6 +207,10 @@ macro_rules! define {
 with_routines!(define);
 
 impl Routine {
+    pub fn all() -> impl Iterator<Item = Routine> {
+        (0..Self::COUNT as u8).map(Routine)
+    }
+
     fn effect(self) -> Effect {
         Self::TRAITS[usize::from(self.0)].1
     }

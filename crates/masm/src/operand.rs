@@ -103,7 +103,7 @@ impl RegSet {
 }
 
 /// `base + (index << shift) + offset`, in 64 bits. The shift is at most 3.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Address {
     pub base: Reg,
     pub index: Option<Reg>,

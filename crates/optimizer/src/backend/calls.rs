@@ -5,6 +5,7 @@ use vibe_baseline::layout::{ArgumentPlace, ArgumentPlaces, SLOT_BYTES, in_thread
 use vibe_masm::{Address, MacroAssembler, POINTER, RegSet};
 
 use super::Generator;
+use super::audit::Event;
 use super::edges::{Location, Move};
 use super::registers::set_of;
 use crate::ir::{Op, Value};
@@ -69,6 +70,8 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
             }
         }
         self.move_all(&moves);
+        moves.iter().for_each(|one| self.audit(Event::Read(one.to, one.value)));
+        self.audit(Event::Destroy(M::OPTIMIZED.without(kept)));
         lost.iter().for_each(|register| self.release(self.registers.holders[register.index()]));
     }
 

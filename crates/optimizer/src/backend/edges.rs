@@ -8,6 +8,7 @@ use vibe_classfile::Kind;
 use vibe_masm::{Address, MacroAssembler, Reg, RegSet};
 
 use super::Generator;
+use super::audit::Event;
 use super::liveness::{CALL, Distance, LOOP_EXIT};
 use super::registers::class_of;
 use crate::ir::{Block, Value};
@@ -24,7 +25,7 @@ pub struct Holding {
     is_spilled: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Location {
     Register(Reg),
     Memory(Address),
@@ -162,14 +163,10 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
 
     /// Makes all the moves as if at once. The allocator's own record of where values are stays as it was.
     pub(super) fn move_all(&mut self, moves: &[Move]) {
-        let source = |value: Value| match self.at(value) {
-            own if own.register.is_some() => own.register.map(Location::Register),
-            own => own.is_spilled.then(|| Location::Memory(self.slot_address(value))),
-        };
         let (mut pending, mut constants) =
             (SmallVec::<[(Location, Location, Kind); 8]>::new(), SmallVec::<[&Move; 4]>::new());
         for one in moves {
-            match source(one.value) {
+            match self.location(one.value) {
                 Some(from) if from == one.to => {}
                 Some(from) => pending.push((one.to, from, self.function.kind(one.value))),
                 None => constants.push(one),
@@ -195,10 +192,12 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
                     self.masm.store(self.function.kind(value), address, M::TEMPORARIES[0]);
                 }
             }
+            self.audit(Event::Define(to, value));
         }
     }
 
-    fn move_one(&mut self, to: Location, from: Location, kind: Kind) {
+    pub(super) fn move_one(&mut self, to: Location, from: Location, kind: Kind) {
+        self.audit(Event::Copy { to, from, kind });
         let in_class_of = |register: Reg| match (register.is_floating(), kind.slots()) {
             (_, 2) => whole(register),
             (true, _) => Kind::Float,

@@ -4,6 +4,7 @@
 //! takes over at a loop keeps all of the baseline frame, and reads its locals where they are.
 
 mod arithmetic;
+mod audit;
 mod calls;
 mod control;
 mod edges;
@@ -14,7 +15,8 @@ mod order;
 mod points;
 mod registers;
 
-use edges::Holding;
+use audit::{Audit, Event};
+use edges::{Holding, Location};
 use liveness::{Distances, Liveness};
 use points::{Points, SlowPath};
 use registers::{Registers, Whereabouts};
@@ -62,6 +64,7 @@ struct Generator<'a, 'v, M> {
     slow_paths: Vec<SlowPath>,
     holes: Vec<(Hole, Relocation)>,
     objects: Vec<ObjectKey>,
+    audit: Option<Audit>,
 }
 
 pub fn generate<M: MacroAssembler>(
@@ -99,6 +102,7 @@ pub fn generate<M: MacroAssembler>(
             slow_paths: Vec::new(),
             holes: Vec::new(),
             objects: Vec::new(),
+            audit: options.verifies.then(|| Audit::new(function, M::FRAME)),
         };
         generator.find_spans(&order);
         if let Some(compiled) = generator.run(&order) {
@@ -158,6 +162,9 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
         let entry = room.checked_sub(prologue.len())?;
         code[entry..room].copy_from_slice(&prologue);
         let (holes, objects, metadata) = (self.holes, self.objects, self.points.finish());
+        if let Some(Err(fault)) = self.audit.map(|audit| audit.check(self.function, &metadata)) {
+            panic!("registers are allocated wrongly {fault}:\n{}", self.function);
+        }
         Some(Compiled {
             code,
             entry: entry as u32,
@@ -191,6 +198,9 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
         self.masm.bind(self.labels[block.index()]);
         for &value in body {
             self.instruction(value);
+            if let Some(audit) = &mut self.audit {
+                audit.finish(value, self.values[value.index()].register);
+            }
             self.finish_instruction();
         }
     }
@@ -218,6 +228,7 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
                 _ => break,
             };
             self.note_spilled(value);
+            self.audit(Event::Define(Location::Memory(self.slot_address(value)), value));
         }
     }
 
@@ -264,6 +275,13 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
             Op::Const(_) | Op::Object(_) | Op::Symbol(_) | Op::Virtual | Op::Phi | Op::Checkpoint => {
                 unreachable!("{value:?} has no code")
             }
+        }
+    }
+
+    #[inline]
+    fn audit(&mut self, event: Event) {
+        if let Some(audit) = &mut self.audit {
+            audit.note(event);
         }
     }
 

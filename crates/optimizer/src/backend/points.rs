@@ -5,6 +5,7 @@ use vibe_classfile::Kind;
 use vibe_masm::{Condition, Label, MacroAssembler, Reg};
 
 use super::Generator;
+use super::audit::Event;
 use crate::ir::{self, Function, Op, StateId, Value};
 use crate::metadata::{Entry, Link, Metadata, Point, Request, Scope, Source, Writer};
 
@@ -65,9 +66,14 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
     /// Describes the frame as it is now, so all that the instruction needs must have been allocated.
     pub(super) fn point(&mut self, request: Request, state: Option<StateId>) -> Point {
         let mut point = Point { return_offset: 0, request, state: self.write_state(state), slots: 0, registers: 0 };
-        if state.is_none() || request.is_final() {
-            return point;
+        if state.is_some() && !request.is_final() {
+            self.map_references(&mut point);
         }
+        self.audit(Event::Point(point, state));
+        point
+    }
+
+    fn map_references(&mut self, point: &mut Point) {
         self.newest = None;
         let (function, values) = (self.function, &self.values);
         let is_reference = |value: Value| function[value].kind == Some(Kind::Reference);
@@ -81,7 +87,6 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
         writer.unsigned(references.clone().count() as u64);
         references.for_each(|value| writer.offset(values[value.index()].slot));
         point.slots = share(&mut writer.0, start, &mut self.points.latest_slots);
-        point
     }
 
     fn write_state(&mut self, state: Option<StateId>) -> Link {

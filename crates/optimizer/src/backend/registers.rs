@@ -9,6 +9,8 @@ use vibe_classfile::Kind;
 use vibe_masm::{Address, MacroAssembler, Operand, Reg, RegSet};
 
 use super::Generator;
+use super::audit::Event;
+use super::edges::Location;
 use super::liveness::{Distance, NEVER, length_of};
 use crate::Relocation;
 use crate::ir::{Block, Op, Value};
@@ -180,7 +182,7 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
             (self.at(value).register, self.at(value).is_spilled || self.function[value].op.is_constant())
         {
             let slot = in_frame::<M>(self.slot_of(value));
-            self.masm.store(self.function.kind(value), slot, register);
+            self.move_one(Location::Memory(slot), Location::Register(register), self.function.kind(value));
             self.note_spilled(value);
         }
     }
@@ -210,7 +212,9 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
     }
 
     pub(super) fn temporary(&mut self) -> Reg {
-        self.vacant(Kind::Long, None)
+        let register = self.vacant(Kind::Long, None);
+        self.audit(Event::Destroy(set_of([register])));
+        register
     }
 
     /// Empties and pins these registers. It comes before the instruction takes its operands.
@@ -220,16 +224,18 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
             let value = self.registers.holders[register.index()];
             let other = self.free_register(class_of::<M>(self.function.kind(value)), None);
             match other {
-                Some(other) => self.masm.mov(whole(register), other, register),
+                Some(other) => self.move_one(Location::Register(other), Location::Register(register), whole(register)),
                 None => self.spill(value),
             }
             self.release(value);
             other.inspect(|&other| self.assign(value, other));
         }
+        self.audit(Event::Destroy(registers));
     }
 
     pub(super) fn materialize(&mut self, constant: Value, dst: Reg) {
         let kind = self.function.kind(constant);
+        self.audit(Event::Define(Location::Register(dst), constant));
         let hole = match self.function[constant].op {
             Op::Const(bits) => return self.masm.mov(kind, dst, bits),
             Op::Symbol(symbol) => (self.masm.load_hole(kind, dst), Relocation::Symbol(symbol)),
@@ -245,13 +251,19 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
 
     /// Copies a value from wherever it is.
     pub(super) fn copy_to(&mut self, value: Value, dst: Reg) {
-        match *self.at(value) {
-            Whereabouts { register: Some(register), .. } => self.masm.mov(self.function.kind(value), dst, register),
-            Whereabouts { is_spilled: true, .. } => {
-                self.masm.mov(self.function.kind(value), dst, self.slot_address(value))
-            }
-            _ => self.materialize(value, dst),
+        match self.location(value) {
+            Some(from) => self.move_one(Location::Register(dst), from, self.function.kind(value)),
+            None => self.materialize(value, dst),
         }
+        self.audit(Event::Read(Location::Register(dst), value));
+    }
+
+    /// The nearest copy of a value. A constant may have none.
+    pub(super) fn location(&self, value: Value) -> Option<Location> {
+        let own = self.at(value);
+        own.register
+            .map(Location::Register)
+            .or_else(|| own.is_spilled.then(|| Location::Memory(self.slot_address(value))))
     }
 
     /// The value in a pinned register, which must not be changed.
@@ -262,6 +274,7 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
             self.assign(value, register);
             register
         });
+        self.audit(Event::Operand(Location::Register(register), value));
         self.registers.pinned.insert(register);
         register
     }
@@ -289,6 +302,7 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
         let is_crowded = || self.free_register(class_of::<M>(self.function.kind(value)), None).is_none();
         match *self.at(value) {
             Whereabouts { register: None, is_spilled: true, .. } if self.dies(value) || is_crowded() => {
+                self.audit(Event::Operand(Location::Memory(self.slot_address(value)), value));
                 self.slot_address(value).into()
             }
             _ if is_floating => self.register(value).into(),
@@ -318,7 +332,9 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
 
     /// The register for a result that may be written at any time. Safepoints ignore it until it is assigned.
     pub(super) fn reserve_result(&mut self, value: Value) -> Reg {
-        self.vacant(self.function.kind(value), self.at(value).hint)
+        let register = self.vacant(self.function.kind(value), self.at(value).hint);
+        self.audit(Event::Destroy(set_of([register])));
+        register
     }
 
     pub(super) fn result_apart(&mut self, value: Value) -> Reg {

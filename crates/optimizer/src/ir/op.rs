@@ -115,7 +115,7 @@ pub enum Symbol {
     Selector(SelectorKey),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Test {
     pub condition: Condition,
     /// For floating operands, whether the test holds if one is NaN.
@@ -138,7 +138,7 @@ impl From<Condition> for Test {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Access {
     pub place: Place,
     pub kind: Kind,

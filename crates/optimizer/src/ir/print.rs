@@ -1,8 +1,30 @@
 //! A function as text.
 
-use std::fmt::{Display, Formatter, Result};
+use std::fmt::{Debug, Display, Formatter, Result};
 
-use super::{Function, Op, Scope, StateId, Value};
+use super::{Access, Function, Op, Order, Place, Scope, StateId, Test, Value};
+
+impl Debug for Test {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        let unordered = self.if_unordered.map_or("", |holds| if holds { " or NaN" } else { " not NaN" });
+        write!(f, "{:?}{unordered}", self.condition)
+    }
+}
+
+impl Debug for Access {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        if self.order != Order::Plain {
+            write!(f, "{:?} ", self.order)?;
+        }
+        write!(f, "{} ", self.kind.keyword())?;
+        match self.place {
+            Place::Field { key, offset, is_fixed } => {
+                write!(f, "{}{key:?}@{offset}", if is_fixed { "fixed " } else { "" })
+            }
+            place => write!(f, "{place:?}"),
+        }
+    }
+}
 
 impl Function {
     /// Constants are written where they are used.
