@@ -17,6 +17,7 @@ pub struct CodeSpace {
     /// Each is twice the size of the one before.
     chunks: [OnceLock<Chunk>; MAX_CHUNKS],
     allocator: Mutex<Allocator>,
+    is_for_perf: bool,
 }
 
 #[derive(Default)]
@@ -31,9 +32,14 @@ struct Allocator {
 
 impl CodeSpace {
     pub fn new() -> io::Result<CodeSpace> {
+        Self::with_perf_map(false)
+    }
+
+    /// Says whether `perf` is to find the code in a map of symbols.
+    pub fn with_perf_map(is_for_perf: bool) -> io::Result<CodeSpace> {
         let mut chunks: [OnceLock<Chunk>; MAX_CHUNKS] = Default::default();
-        chunks[0] = Chunk::new(FIRST_CHUNK_BYTES)?.into();
-        Ok(CodeSpace { chunks, allocator: Mutex::default() })
+        chunks[0] = Chunk::new(FIRST_CHUNK_BYTES, is_for_perf)?.into();
+        Ok(CodeSpace { chunks, allocator: Mutex::default(), is_for_perf })
     }
 
     /// Copies `code` in and returns its address, a multiple of 16. Any thread that then learns the address
@@ -82,7 +88,7 @@ impl CodeSpace {
         while allocator.top + bytes >= FIRST_CHUNK_BYTES << allocator.chunk {
             let next = allocator.chunk + 1;
             let slot = self.chunks.get(next).ok_or(io::ErrorKind::OutOfMemory)?;
-            let chunk = Chunk::new(FIRST_CHUNK_BYTES << next)?;
+            let chunk = Chunk::new(FIRST_CHUNK_BYTES << next, self.is_for_perf)?;
             slot.get_or_init(|| chunk);
             (allocator.chunk, allocator.top, allocator.populated) = (next, 0, 0);
         }

@@ -38,7 +38,8 @@ pub fn create(options: Options, java_home: PathBuf, boundary: Boundary) -> Resul
         verify: options.verify_heap,
     })
     .map_err(|error| format!("Could not reserve enough space for {}KB object heap: {error}", options.max_heap >> 10))?;
-    let compiler = Compiler::new().map_err(|error| format!("Could not reserve space for machine code: {error}"))?;
+    let compiler = Compiler::new(options.optimizer.dumps_perf_map)
+        .map_err(|error| format!("Could not reserve space for machine code: {error}"))?;
     let vm = Vm {
         loaders: Loaders::new(boot_path, compiler.entries().stubs.compile_then_enter),
         tiers: Default::default(),

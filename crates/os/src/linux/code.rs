@@ -21,8 +21,14 @@ pub struct Chunk {
 }
 
 impl Chunk {
-    pub fn new(bytes: usize) -> io::Result<Chunk> {
-        Self::from_memory_file(bytes).or_else(|_| Self::from_shared_memory(bytes))
+    /// `perf` looks in a map of symbols only for code in anonymous memory, which some systems will not let run.
+    pub fn new(bytes: usize, is_for_perf: bool) -> io::Result<Chunk> {
+        let [first, second] = if is_for_perf {
+            [Self::from_shared_memory, Self::from_memory_file]
+        } else {
+            [Self::from_memory_file, Self::from_shared_memory]
+        };
+        first(bytes).or_else(|_| second(bytes))
     }
 
     fn from_memory_file(bytes: usize) -> io::Result<Chunk> {

@@ -20,7 +20,7 @@ unsafe extern "C" {
 pub struct Chunk(Reservation);
 
 impl Chunk {
-    pub fn new(bytes: usize) -> io::Result<Chunk> {
+    pub fn new(bytes: usize, _is_for_perf: bool) -> io::Result<Chunk> {
         let protection = PROT_READ | PROT_WRITE | PROT_EXEC;
         Reservation::map(0, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_JIT, -1).map(Chunk)
     }

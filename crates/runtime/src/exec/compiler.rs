@@ -33,8 +33,8 @@ fn options_for(vm: &Vm, method: &Method) -> Options {
 }
 
 impl Compiler {
-    pub(crate) fn new() -> io::Result<Compiler> {
-        let (space, stubs) = (Arc::new(CodeSpace::new()?), vibe_baseline::stubs(Target::HOST));
+    pub(crate) fn new(has_perf_map: bool) -> io::Result<Compiler> {
+        let (space, stubs) = (Arc::new(CodeSpace::with_perf_map(has_perf_map)?), vibe_baseline::stubs(Target::HOST));
         let stub_code = Machine::install(&space, &stubs.code)?;
         let (native_wrappers, polymorphic_methods, compilations) = Default::default();
         // SAFETY: a thread's data begins with its record.

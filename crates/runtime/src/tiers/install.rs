@@ -44,7 +44,7 @@ fn install(t: &Thread, mut compiled: Compiled, keys: &Keys, loop_entry: Option<u
     for &(hole, relocation) in &compiled.holes {
         hole.fill(&mut compiled.code, keys.relocate(relocation, &constants));
     }
-    let machine = installed.place(compiled.code).ok()?;
+    let machine = installed.place(vm, compiled.code).ok()?;
     let code = Arc::new(Optimized {
         entry: machine.address + compiled.entry as usize,
         hot_bytes: compiled.hot_bytes,

@@ -60,9 +60,13 @@ pub(crate) struct Installed {
 }
 
 impl Installed {
-    pub(super) fn place(&self, mut code: Vec<u8>) -> io::Result<Machine> {
+    pub(super) fn place(&self, vm: &Vm, mut code: Vec<u8>) -> io::Result<Machine> {
         code.resize(code.len().next_multiple_of(ALIGNMENT), 0);
-        Machine::install(self.space.get_or_try_init(|| CodeSpace::new().map(Arc::new))?, &code)
+        Machine::install(
+            self.space
+                .get_or_try_init(|| CodeSpace::with_perf_map(vm.options.optimizer.dumps_perf_map).map(Arc::new))?,
+            &code,
+        )
     }
 
     /// Takes no lock, so a signal handler may ask.
