@@ -1,6 +1,6 @@
 //! Routines: Rust functions that stand in for whole methods of the JDK, in both tiers.
 //!
-//! A routine is a leaf: it reaches no safepoint, allocates no object and throws nothing. By C's convention it takes
+//! A routine is a leaf: it reaches no safepoint and throws nothing. By C's convention it takes
 //! the [`ThreadRecord`](crate::thread::ThreadRecord) and then the Java arguments, receiver first. References are
 //! [`Ref`](crate::object::Ref)s. Narrow arguments and results are extended to `int`.
 //!
@@ -8,8 +8,8 @@
 //! any, and returns a `long`: the result in its low half or, if negative, a refusal. The method's own code must
 //! then run, and finds nothing changed that it would not change in the same way.
 
-/// Hands the table of routines to a macro. A row has the routine's name, domain and effect, its function in the
-/// crate `vibe-routines`, and the name and descriptor of the method that it stands for, if any.
+/// Hands the table of routines to a macro. A row has the routine's name, domain and effect, its function in
+/// `vibe-routines` or the runtime, and the name and descriptor of the method that it stands for, if any.
 #[macro_export]
 macro_rules! with_routines {
     ($consumer:ident) => {
@@ -20,7 +20,43 @@ macro_rules! with_routines {
             /// Likewise, and marks cards. The caller has checked the types too.
             COPY_REFERENCES Total Writes memory::copy_references;
 
+            "java/lang/Object" {
+                CLONE Partial Allocates clone, "clone" "()Ljava/lang/Object;";
+                NOTIFY Partial Reads notify, "notify" "()V";
+                NOTIFY_ALL Partial Reads notify, "notifyAll" "()V";
+            }
+            "java/lang/Class" {
+                IS_INSTANCE Partial Reads is_instance, "isInstance" "(Ljava/lang/Object;)Z";
+                IS_ASSIGNABLE_FROM Total Reads is_assignable_from, "isAssignableFrom" "(Ljava/lang/Class;)Z";
+                SUPERCLASS Total Reads superclass, "getSuperclass" "()Ljava/lang/Class;";
+                IS_HIDDEN Total Reads is_hidden, "isHidden" "()Z";
+            }
+            "jdk/internal/reflect/Reflection" {
+                ACCESS_FLAGS Partial Reads access_flags, "getClassAccessFlags" "(Ljava/lang/Class;)I";
+            }
+            "java/lang/reflect/Array" {
+                NEW_ARRAY Partial Allocates new_array, "newArray" "(Ljava/lang/Class;I)Ljava/lang/Object;";
+                ARRAY_LENGTH Partial Reads array_length, "getLength" "(Ljava/lang/Object;)I";
+            }
+            "java/lang/ref/Reference" {
+                REFERENT Total Reads referent, "get0" "()Ljava/lang/Object;";
+                REFERS_TO Partial Reads refers_to, "refersTo0" "(Ljava/lang/Object;)Z";
+                CLEAR Total Writes clear_referent, "clear0" "()V";
+            }
+            "java/lang/ref/PhantomReference" {
+                PHANTOM_REFERS_TO Partial Reads refers_to, "refersTo0" "(Ljava/lang/Object;)Z";
+                PHANTOM_CLEAR Total Writes clear_referent, "clear0" "()V";
+            }
+            "java/lang/Thread" {
+                HOLDS_LOCK Partial Reads holds_lock, "holdsLock" "(Ljava/lang/Object;)Z";
+            }
+            "java/lang/System" {
+                NANO_TIME Total Writes nano_time, "nanoTime" "()J";
+                CURRENT_TIME_MILLIS Total Writes current_time_millis, "currentTimeMillis" "()J";
+            }
             "jdk/internal/misc/Unsafe" {
+                ALLOCATE_INSTANCE Partial Allocates allocate_instance,
+                    "allocateInstance" "(Ljava/lang/Class;)Ljava/lang/Object;";
                 COPY_MEMORY Partial Writes memory::copy, "copyMemory0" "(Ljava/lang/Object;JLjava/lang/Object;JJ)V";
                 SET_MEMORY Partial Writes memory::fill, "setMemory0" "(Ljava/lang/Object;JJB)V";
             }
@@ -160,6 +196,9 @@ enum Domain {
 enum Effect {
     Pure,
     Reads,
+    /// Reads, and gives a new object.
+    Allocates,
+    /// Or must keep its place for another reason, as a clock must.
     Writes,
 }
 

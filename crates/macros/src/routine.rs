@@ -1,4 +1,4 @@
-//! `#[routine]`: the C functions for a typed one in `vibe-routines`. The conversions are in that crate's `glue`.
+//! `#[routine]`: the C functions for a typed one. The conversions are in `vibe_routines::glue`.
 
 use proc_macro::TokenStream;
 use quote::{format_ident, quote};
@@ -38,28 +38,28 @@ pub fn expand(options: &str, ItemFn { attrs, vis, sig, block }: ItemFn) -> Token
         let (each, has_avx512, has_vectors) = (features.split(','), level == "avx512", level != "any");
         quote! {
             #[cfg(target_arch = #cpu)]
-            if #(std::arch::#detected!(#each))&&* {
+            if vibe_routines::glue::check(|| #(std::arch::#detected!(#each))&&*) {
                 #[target_feature(enable = #features)]
                 #[allow(clippy::too_many_arguments)]
                 unsafe extern "C" fn #name #generics(
                     record: &vibe_contract::thread::ThreadRecord,
-                    #(#arguments: <#types as crate::glue::Parameter>::C),*
-                ) -> <#result as crate::glue::Outcome>::C {
+                    #(#arguments: <#types as vibe_routines::glue::Parameter>::C),*
+                ) -> <#result as vibe_routines::glue::Outcome>::C {
                     #[allow(dead_code)]
                     const HAS_AVX512: bool = #has_avx512;
                     #[allow(dead_code)]
                     const HAS_VECTORS: bool = #has_vectors;
-                    if let Some(refusal) = <#result as crate::glue::Outcome>::REFUSAL
-                        && (false #(|| <#types as crate::glue::Parameter>::is_null(#arguments))*)
+                    if let Some(refusal) = <#result as vibe_routines::glue::Outcome>::REFUSAL
+                        && (false #(|| <#types as vibe_routines::glue::Parameter>::is_null(#arguments))*)
                     {
                         return refusal;
                     }
                     // SAFETY: the arguments are those of the method in the routine's row, and none is null.
-                    #(let #patterns = unsafe { <#types as crate::glue::Parameter>::from_c(record, #arguments) };)*
+                    #(let #patterns = unsafe { <#types as vibe_routines::glue::Parameter>::from_c(record, #arguments) };)*
                     #[allow(unused_variables)]
                     // SAFETY: compiled code passes its own thread.
-                    let thread = unsafe { crate::glue::Caller::new(record) };
-                    crate::glue::finish(#[inline(always)] move || -> #result #block)
+                    let thread = unsafe { vibe_routines::glue::Caller::new(record) };
+                    vibe_routines::glue::finish(#[inline(always)] move || -> #result #block)
                 }
                 return (#name #instance as *const ()).expose_provenance();
             }
@@ -69,7 +69,7 @@ pub fn expand(options: &str, ItemFn { attrs, vis, sig, block }: ItemFn) -> Token
         #(#attrs)*
         #vis fn #name #generics() -> usize {
             #(#variants)*
-            (crate::glue::refuse as *const ()).expose_provenance()
+            (vibe_routines::glue::refuse as *const ()).expose_provenance()
         }
     }
     .into()

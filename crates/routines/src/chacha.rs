@@ -13,6 +13,16 @@ fn quarter_round(words: &mut [u32; 16], [a, b, c, d]: [usize; 4]) {
     }
 }
 
+#[inline(always)]
+fn shuffled<const N: usize>(rows: [[u32; N]; 16]) -> [[u32; N]; 16] {
+    let mut result = rows;
+    let (front, back) = rows.as_flattened().split_at(8 * N);
+    for (index, pair) in result.as_flattened_mut().as_chunks_mut().0.iter_mut().enumerate() {
+        *pair = [front[index], back[index]];
+    }
+    result
+}
+
 /// Makes `N` blocks side by side, one to a lane of the vector code that the compiler makes.
 #[inline(always)]
 fn write_blocks<const N: usize>(start: [u32; 16], target: Span<u8>) -> Option<i32> {
@@ -44,11 +54,11 @@ fn write_blocks<const N: usize>(start: [u32; 16], target: Span<u8>) -> Option<i3
             }
         }
     }
-    for lane in 0..N {
-        for word in 0..16 {
-            target.set(16 * lane + word, state[word][lane].wrapping_add(first[word][lane]));
-        }
+    for (word, first) in state.as_flattened_mut().iter_mut().zip(first.as_flattened()) {
+        *word = word.wrapping_add(*first);
     }
+    // Four perfect shuffles turn rows of lanes into blocks.
+    target.write(0, shuffled(shuffled(shuffled(shuffled(state)))));
     Some(64 * N as i32)
 }
 

@@ -16,6 +16,12 @@ pub extern "C" fn refuse() -> i64 {
     REFUSAL
 }
 
+/// Kept apart, so that the copies of one check for features are merged.
+#[inline(never)]
+pub fn check(features: impl FnOnce() -> bool) -> bool {
+    features()
+}
+
 #[inline(always)]
 pub fn finish<R: Outcome>(body: impl FnOnce() -> R) -> R::C {
     body().to_c()
@@ -69,6 +75,7 @@ passed_as! {
     u16: i32, |value| value as u16;
     i32: i32, |value| value;
     u32: u32, |value| value;
+    Ref: Ref, |value| value;
     u64: u64, |value| value;
     usize: usize, |value| value;
     f32: f32, |value| value;
@@ -97,6 +104,7 @@ macro_rules! partial_results {
 
 partial_results! {
     (): |()| 0_u32;
+    bool: |value| value;
     i32: |value| value as u32;
     u32: |value| value;
     Ref: |value| value.0;
@@ -174,7 +182,12 @@ impl<'a> Caller<'a> {
     }
 
     #[inline(always)]
-    pub fn table(record: &ThreadRecord) -> &Table {
+    pub fn record(self) -> &'a ThreadRecord {
+        self.0
+    }
+
+    #[inline(always)]
+    pub(crate) fn table(record: &ThreadRecord) -> &Table {
         // SAFETY: the table lives as long as the VM.
         unsafe { &*with_exposed_provenance(record.entries.routines) }
     }

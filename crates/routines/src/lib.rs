@@ -4,28 +4,33 @@
 //! `StringBuilder` or a `Cipher` breaks such promises. What a routine reads may change under it, so no address
 //! is derived from an element without a check.
 
-mod aes;
-mod base64;
-mod big_integer;
-mod chacha;
-mod checksum;
-mod compare;
-mod convert;
+// For what `#[routine]` expands to.
+extern crate self as vibe_routines;
+
+pub mod aes;
+pub mod base64;
+pub mod big_integer;
+pub mod chacha;
+pub mod checksum;
+pub mod compare;
+pub mod convert;
 mod cpu;
-mod digest;
+pub mod digest;
 mod fields;
-mod ghash;
-mod glue;
-mod hash;
-mod math;
-mod memory;
+pub mod ghash;
+pub mod glue;
+pub mod hash;
+pub mod math;
+pub mod memory;
 mod scan;
-mod search;
+pub mod search;
 mod span;
 
 use vibe_contract::class::ClassId;
 use vibe_contract::routine::Routine;
 
+/// Given to `with_routines!`, chooses each routine's function for this CPU.
+#[macro_export]
 macro_rules! addresses {
     (
         $($(#[$doc:meta])* $helper:ident $helper_domain:ident $helper_effect:ident $helper_function:path;)*
@@ -46,12 +51,10 @@ pub struct Table {
 }
 
 impl Table {
-    /// Chooses the functions for this CPU.
-    ///
     /// # Safety
-    /// Each thread has its [`vibe_os::FaultGuard`] at this offset from its record.
-    pub unsafe fn new(fault_guard_offset: usize) -> Table {
-        Table { functions: vibe_contract::with_routines!(addresses), fields: Default::default(), fault_guard_offset }
+    /// The functions are those of [`addresses`]. Each thread has its [`vibe_os::FaultGuard`] at this offset from its record.
+    pub unsafe fn new(functions: [usize; Routine::COUNT], fault_guard_offset: usize) -> Table {
+        Table { functions, fields: Default::default(), fault_guard_offset }
     }
 
     /// Learns of a boot class, given where it declares an instance field of some name and descriptor.

@@ -39,7 +39,9 @@ impl<M: MacroAssembler> Compiler<'_, M> {
         self.masm.mov(POINTER, result, M::C_RESULTS[0]);
         if routine.may_refuse() {
             self.masm.branch(Condition::Lt, POINTER, result, 0, refused);
-        } else if let Some(kind) = self.result.map(Kind::widened).filter(|&kind| kind == Kind::Int) {
+        } else if let Some(kind) =
+            self.result.map(Kind::widened).filter(|kind| matches!(kind, Kind::Int | Kind::Reference))
+        {
             self.masm.mov(kind, result, result);
         }
         self.masm.leave();

@@ -37,12 +37,9 @@ impl Compiler {
         let (space, stubs) = (Arc::new(CodeSpace::with_perf_map(has_perf_map)?), vibe_baseline::stubs(Target::HOST));
         let stub_code = Machine::install(&space, &stubs.code)?;
         let (native_wrappers, polymorphic_methods, compilations) = Default::default();
-        // SAFETY: a thread's data begins with its record.
-        let routines =
-            Box::new(unsafe { vibe_routines::Table::new(std::mem::offset_of!(crate::ThreadData, fault_guard)) });
         Ok(Compiler {
             space,
-            routines,
+            routines: Box::new(super::routines::table()),
             stubs: stubs.offsets.placed_at(stub_code.address),
             stub_code,
             native_wrappers,

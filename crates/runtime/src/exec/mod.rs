@@ -8,6 +8,7 @@ mod frame;
 mod frames;
 mod libraries;
 mod native;
+mod routines;
 mod sites;
 mod trap;
 mod unwind;

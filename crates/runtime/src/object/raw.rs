@@ -246,7 +246,7 @@ impl<'t> Raw<'t> {
 
     /// Copies `bytes` bytes of fields or elements from an object of a compatible layout, which may be this one.
     #[inline]
-    pub(super) fn copy_from(
+    pub(crate) fn copy_from(
         self,
         offset: usize,
         source: Raw,

@@ -145,7 +145,8 @@ impl ThreadData {
         self.record.lock_depth.store(depth + 1, Relaxed);
     }
 
-    fn has_on_lock_stack(&self, object: Ref) -> bool {
+    #[inline]
+    pub(crate) fn has_on_lock_stack(&self, object: Ref) -> bool {
         self.lock_stack().iter().any(|slot| slot.get() == object)
     }
 
