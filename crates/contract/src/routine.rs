@@ -2,7 +2,8 @@
 //!
 //! A routine is a leaf: it reaches no safepoint and throws nothing. By C's convention it takes
 //! the [`ThreadRecord`](crate::thread::ThreadRecord) and then the Java arguments, receiver first. References are
-//! [`Ref`](crate::object::Ref)s. Narrow arguments and results are extended to `int`.
+//! [`Ref`](crate::object::Ref)s. Narrow arguments and results are extended to `int`, and the
+//! upper half of a 32-bit result is clear.
 //!
 //! One that is `Total` handles all arguments but null, which the caller rules out. One that is `Partial` takes
 //! any, and returns a `long`: the result in its low half or, if negative, a refusal. The method's own code must

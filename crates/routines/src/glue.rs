@@ -47,7 +47,7 @@ pub trait Outcome {
     fn to_c(self) -> Self::C;
 }
 
-macro_rules! passed_as {
+macro_rules! parameters {
     ($($type:ty: $c:ty, |$value:ident| $from_c:expr;)*) => {$(
         impl Parameter for $type {
             type C = $c;
@@ -57,19 +57,10 @@ macro_rules! passed_as {
                 $from_c
             }
         }
-
-        impl Outcome for $type {
-            type C = $c;
-
-            #[inline(always)]
-            fn to_c(self) -> $c {
-                self.into()
-            }
-        }
     )*};
 }
 
-passed_as! {
+parameters! {
     bool: i32, |value| value != 0;
     u8: i32, |value| value as u8;
     u16: i32, |value| value as u16;
@@ -82,32 +73,67 @@ passed_as! {
     f64: f64, |value| value;
 }
 
-impl Outcome for () {
-    type C = ();
+macro_rules! whole_results {
+    ($($type:ty),*) => {$(
+        impl Outcome for $type {
+            type C = Self;
 
-    fn to_c(self) {}
+            #[inline(always)]
+            fn to_c(self) -> Self {
+                self
+            }
+        }
+    )*};
 }
 
-macro_rules! partial_results {
+whole_results!(u64, f32, f64);
+
+/// Compiled code counts on a clear upper half, which C does not promise of a 32-bit result.
+macro_rules! half_results {
     ($($type:ty: |$value:pat_param| $bits:expr;)*) => {$(
+        impl Outcome for $type {
+            type C = i64;
+
+            #[inline(always)]
+            fn to_c(self) -> i64 {
+                let $value = self;
+                i64::from($bits)
+            }
+        }
+
         impl Outcome for Option<$type> {
             type C = i64;
             const REFUSAL: Option<i64> = Some(REFUSAL);
 
             #[inline(always)]
             fn to_c(self) -> i64 {
-                self.map_or(REFUSAL, |$value| i64::from($bits))
+                self.map_or(REFUSAL, Outcome::to_c)
             }
         }
     )*};
 }
 
-partial_results! {
-    (): |()| 0_u32;
+half_results! {
     bool: |value| value;
     i32: |value| value as u32;
     u32: |value| value;
     Ref: |value| value.0;
+}
+
+impl Outcome for () {
+    type C = ();
+
+    fn to_c(self) {}
+}
+
+impl Outcome for Option<()> {
+    type C = i64;
+    const REFUSAL: Option<i64> = Some(REFUSAL);
+
+    #[inline(always)]
+    fn to_c(self) -> i64 {
+        self.map_or(REFUSAL, |()| 0)
+    }
 }
 
 /// A reference that the routine does not follow.

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use vibe_classfile::{AccessFlags, Kind, descriptor};
 use vibe_contract::frame;
 use vibe_contract::routine::Routine;
-use vibe_masm::{Address, Condition, MacroAssembler, POINTER, Reg};
+use vibe_masm::{Address, Condition, MacroAssembler, POINTER};
 
 use super::Compiler;
 use crate::layout::{ArgumentPlace, ArgumentPlaces, SLOT_BYTES, in_frame, in_thread, stack_bytes};
@@ -35,14 +35,10 @@ impl<M: MacroAssembler> Compiler<'_, M> {
         self.masm.mov(POINTER, M::C_SPARE[0], in_thread!(entries.routines));
         self.masm.call(Address::at(M::C_SPARE[0], routine.cell_offset()));
 
-        let result: Reg = M::result(POINTER);
+        let result = M::result(POINTER);
         self.masm.mov(POINTER, result, M::C_RESULTS[0]);
         if routine.may_refuse() {
             self.masm.branch(Condition::Lt, POINTER, result, 0, refused);
-        } else if let Some(kind) =
-            self.result.map(Kind::widened).filter(|kind| matches!(kind, Kind::Int | Kind::Reference))
-        {
-            self.masm.mov(kind, result, result);
         }
         self.masm.leave();
         self.masm.ret();

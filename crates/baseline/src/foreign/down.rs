@@ -67,6 +67,10 @@ pub fn stub<M: MacroAssembler>(masm: &mut M, signature: &Signature, has_transiti
     let result = signature.result.map(|kind| (kind, M::result(kind)));
     if let Some(((kind, result), (register, _))) = result.zip(signature.result_registers().next()) {
         masm.mov(kind, result, register);
+        if kind == Kind::Int && result == register {
+            // C leaves the upper half undefined, and a move in place does not clear it.
+            masm.convert(Kind::Long, kind, result, result);
+        }
     }
     if let Some(state) = find(Storage::CapturedState) {
         state.load(masm, POINTER, address);
