@@ -6,8 +6,8 @@
 //! upper half of a 32-bit result is clear.
 //!
 //! One that is `Total` handles all arguments but null, which the caller rules out. One that is `Partial` takes
-//! any, and returns a `long`: the result in its low half or, if negative, a refusal. The method's own code must
-//! then run, and finds nothing changed that it would not change in the same way.
+//! any, and returns a `long`: the result in its low half or, if negative, a refusal. If the result is a reference,
+//! null is the refusal. The method's own code must then run, and finds nothing changed that it would not change in the same way.
 
 /// Hands the table of routines to a macro. A row has the routine's name, domain and effect, its function in
 /// `vibe-routines` or the runtime, and the name and descriptor of the method that it stands for, if any.
@@ -264,13 +264,12 @@ impl Routine {
         self.effect() == Effect::Pure
     }
 
-    pub fn may_refuse(self) -> bool {
-        Self::TRAITS[usize::from(self.0)].0 == Domain::Partial
+    pub fn allocates(self) -> bool {
+        self.effect() == Effect::Allocates
     }
 
-    /// Whether a call of the function, with all arguments in registers, does all that the method does.
-    pub fn takes_registers(self) -> bool {
-        !self.may_refuse()
+    pub fn may_refuse(self) -> bool {
+        Self::TRAITS[usize::from(self.0)].0 == Domain::Partial
     }
 
     /// Where the function's address is in the table.

@@ -69,7 +69,7 @@ pub fn expand(options: &str, ItemFn { attrs, vis, sig, block }: ItemFn) -> Token
         #(#attrs)*
         #vis fn #name #generics() -> usize {
             #(#variants)*
-            (vibe_routines::glue::refuse as *const ()).expose_provenance()
+            (vibe_routines::glue::refuse::<#result> as *const ()).expose_provenance()
         }
     }
     .into()

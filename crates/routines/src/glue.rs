@@ -12,8 +12,8 @@ use crate::Table;
 const REFUSAL: i64 = -1;
 
 /// Stands in for a routine that this CPU lacks the instructions for.
-pub extern "C" fn refuse() -> i64 {
-    REFUSAL
+pub extern "C" fn refuse<R: Outcome>() -> R::C {
+    R::REFUSAL.expect("a total routine runs on any CPU")
 }
 
 /// Kept apart, so that the copies of one check for features are merged.
@@ -90,7 +90,7 @@ whole_results!(u64, f32, f64);
 
 /// Compiled code counts on a clear upper half, which C does not promise of a 32-bit result.
 macro_rules! half_results {
-    ($($type:ty: |$value:pat_param| $bits:expr;)*) => {$(
+    ($($type:ty: |$value:pat_param| $bits:expr, $refusal:expr;)*) => {$(
         impl Outcome for $type {
             type C = i64;
 
@@ -103,21 +103,21 @@ macro_rules! half_results {
 
         impl Outcome for Option<$type> {
             type C = i64;
-            const REFUSAL: Option<i64> = Some(REFUSAL);
+            const REFUSAL: Option<i64> = Some($refusal);
 
             #[inline(always)]
             fn to_c(self) -> i64 {
-                self.map_or(REFUSAL, Outcome::to_c)
+                self.map_or($refusal, Outcome::to_c)
             }
         }
     )*};
 }
 
 half_results! {
-    bool: |value| value;
-    i32: |value| value as u32;
-    u32: |value| value;
-    Ref: |value| value.0;
+    bool: |value| value, REFUSAL;
+    i32: |value| value as u32, REFUSAL;
+    u32: |value| value, REFUSAL;
+    Ref: |value| value.0, 0;
 }
 
 impl Outcome for () {

@@ -38,7 +38,8 @@ impl<M: MacroAssembler> Compiler<'_, M> {
         let result = M::result(POINTER);
         self.masm.mov(POINTER, result, M::C_RESULTS[0]);
         if routine.may_refuse() {
-            self.masm.branch(Condition::Lt, POINTER, result, 0, refused);
+            let condition = if self.result == Some(Kind::Reference) { Condition::Eq } else { Condition::Lt };
+            self.masm.branch(condition, POINTER, result, 0, refused);
         }
         self.masm.leave();
         self.masm.ret();

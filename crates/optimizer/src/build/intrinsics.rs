@@ -29,7 +29,10 @@ impl Builder<'_, '_> {
                 return true;
             }
             Some(Intrinsic::Shortcut(Shortcut::ArrayCopy)) => self.array_copy(&call.arguments),
-            Some(Intrinsic::Routine(routine)) if routine.takes_registers() => Some(self.call_routine(routine, call)),
+            Some(Intrinsic::Routine(routine)) => {
+                self.call_routine(routine, target, call);
+                return true;
+            }
             Some(_) => {
                 self.call_plainly(target, call);
                 return true;
@@ -49,14 +52,11 @@ impl Builder<'_, '_> {
             (b"java/lang/Math" | b"java/lang/StrictMath", b"floor", _) => (Op::Unary(UnaryOp::Floor), floating?),
             (b"java/lang/Math" | b"java/lang/StrictMath", b"ceil", _) => (Op::Unary(UnaryOp::Ceil), floating?),
             (b"java/lang/Math" | b"java/lang/StrictMath", b"rint", _) => (Op::Unary(UnaryOp::Rint), floating?),
-            (b"java/lang/Math", b"fma", _) if self.options.has_fused_multiply_add() => (Op::MultiplyAdd, floating?),
             (b"jdk/internal/util/Preconditions", b"checkIndex", &[index, length, _]) => {
                 return self.check_index(index, length);
             }
-            (b"java/lang/Class", b"isInstance", &[mirror, object]) => {
-                let test = self.instance_test_by_mirror(object, mirror);
-                return Some(self.emit.set_if(test));
-            }
+            (b"jdk/internal/reflect/Reflection", b"getCallerClass", _) => return self.caller_class(),
+            (b"java/lang/Math", b"multiplyExact", &[left, right]) => return self.multiply_exactly(left, right),
             (b"java/lang/Class", b"cast", &[mirror, object]) if !self.has_failed(Reason::Intrinsic) => {
                 let test = self.instance_test_by_mirror(object, mirror);
                 self.guard(test, Some(object), Reason::Intrinsic);
@@ -66,18 +66,12 @@ impl Builder<'_, '_> {
                 return Some(self.emit.int(self.emit.function[value].op.is_constant().into()));
             }
             (b"java/lang/invoke/MethodHandleImpl", b"profileBoolean", &[result, _]) => return Some(result),
-            (b"jdk/internal/misc/Unsafe", b"allocateInstance", &[_, mirror]) => {
-                let class = self.emit.vm.ask_class(Query::Mirrored(self.emit.as_object(mirror)?))?;
-                let is_ready =
-                    self.emit.vm.class(class).is_instantiable && self.emit.vm.holds(Query::IsInitialized(class));
-                return is_ready.then(|| self.allocate(class));
-            }
             _ => return None,
         };
         Some(self.emit.pure(op, kind, arguments))
     }
 
-    fn load_hidden(&mut self, object: Value, offset: usize, kind: Kind) -> Value {
+    pub(super) fn load_hidden(&mut self, object: Value, offset: usize, kind: Kind) -> Value {
         self.emit.load(Access::plain(Place::InObject(offset as u32), kind), &[object])
     }
 
@@ -100,14 +94,14 @@ impl Builder<'_, '_> {
         Some(index)
     }
 
-    fn call_routine(&mut self, routine: Routine, call: &Call) -> Value {
-        for &argument in &call.arguments {
-            if self.emit.function.kind(argument) == Kind::Reference {
-                self.check_null(argument);
-            }
-        }
-        self.checkpoint(&call.arguments);
-        self.emit.add(Op::Routine(routine), call.result.map(Kind::widened), &call.arguments, None)
+    /// The library's own way divides large products.
+    fn multiply_exactly(&mut self, left: Value, right: Value) -> Option<Value> {
+        let are_long = [left, right].iter().all(|&factor| self.emit.function.kind(factor) == Kind::Long);
+        (are_long && !self.has_failed(Reason::Intrinsic)).then_some(())?;
+        let [high, low] = [BinaryOp::MulHigh, BinaryOp::Mul].map(|op| self.emit.binary(op, left, right));
+        let sign = self.emit.binary_with(BinaryOp::Shr, low, 63);
+        self.guard(Comparison::new(Condition::Eq, high, sign), None, Reason::Intrinsic);
+        Some(low)
     }
 
     /// A hash that the header has already. Null's reads as none.
@@ -165,7 +159,7 @@ impl Builder<'_, '_> {
         Some(self.emit.add(Op::Routine(routine), None, &[source, from, target, to, bytes], None))
     }
 
-    fn bytes_of(&mut self, element: Kind, count: Value) -> Value {
+    pub(super) fn bytes_of(&mut self, element: Kind, count: Value) -> Value {
         let count = self.emit.convert(Kind::Long, count);
         self.emit.binary_with(BinaryOp::Shl, count, size_shift(element).into())
     }

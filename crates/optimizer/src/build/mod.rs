@@ -8,6 +8,8 @@ mod inlining;
 mod instruction;
 mod intrinsics;
 mod objects;
+mod reflection;
+mod routines;
 mod survey;
 mod walk;
 
@@ -189,6 +191,7 @@ impl<'v> Builder<'_, 'v> {
         self.enter(&parameters);
         let state = self.state_at(0);
         self.emit.add(Op::Poll(Poll::Entry), None, &[], Some(state));
+        self.try_own_routine(&parameters);
         self.arrive(0);
     }
 
