@@ -18,12 +18,16 @@ fn a_local_object_and_its_lock_live_on_in_states() {
         Unlock v1 [method0@3 L1=v1]
         v4: int = Binary(Or) v2 v3
         Return v4";
-    check(sink_allocations, text, expect![[r#"
+    check(
+        sink_allocations,
+        text,
+        expect![[r#"
         b0:
           v0: int = Parameter(0)
           Guard(Ne, Unreached) v0 int:0 [v1 class0 0 1 I8=v0] [method0@2 L1=v1]
           Return v0
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -40,7 +44,10 @@ fn an_allocation_moves_to_the_path_on_which_it_escapes() {
       b2 <- b0 (0.900):
         v2: int = Load(int field0@8) v1
         Return v2";
-    check(sink_allocations, text, expect![[r#"
+    check(
+        sink_allocations,
+        text,
+        expect![[r#"
         b0:
           v0: int = Parameter(0)
           Branch(Lt) v0 int:0 -> b1 -> b2
@@ -52,7 +59,8 @@ fn an_allocation_moves_to_the_path_on_which_it_escapes() {
           Return int:0
         b2 <- b0 (0.900):
           Return v0
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -70,7 +78,10 @@ fn a_field_that_a_loop_changes_gets_a_phi() {
         Jump -> b1
       b3 <- b1 (0.100):
         Return v2";
-    check(sink_allocations, text, expect![[r#"
+    check(
+        sink_allocations,
+        text,
+        expect![[r#"
         b0:
           v0: int = Parameter(0)
           Jump -> b1
@@ -82,7 +93,8 @@ fn a_field_that_a_loop_changes_gets_a_phi() {
           Jump -> b1
         b3 <- b1 (0.100):
           Return v1
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]

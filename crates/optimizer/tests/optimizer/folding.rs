@@ -25,14 +25,18 @@ fn arithmetic_folds_and_is_numbered() {
         v4: int = Binary(Shl) v2 int:35
         v5: int = Binary(Add) v3 v4
         Return v5";
-    check(copy, text, expect![[r#"
+    check(
+        copy,
+        text,
+        expect![[r#"
         b0:
           v0: int = Parameter(0)
           v1: int = Binary(Add) v0 int:-2147483648
           v2: int = Binary(Shl) v1 int:3
           v3: int = Binary(Add) v2 v2
           Return v3
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -60,7 +64,10 @@ fn a_check_covers_weaker_ones() {
         v3: int = Binary(And) v1 int:7
         Guard(Below, Fault(ArrayIndex)) v3 v2 [method0@2]
         Return v3";
-    check(copy, text, expect![[r#"
+    check(
+        copy,
+        text,
+        expect![[r#"
         b0:
           v0: object = Parameter(0)
           v1: int = Parameter(1)
@@ -68,7 +75,8 @@ fn a_check_covers_weaker_ones() {
           Guard(Above, Fault(ArrayIndex)) v2 int:7 [method0@0]
           v3: int = Binary(And) v1 int:7
           Return v3
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -99,14 +107,18 @@ fn type_tests(exact: &str, tested: &str) -> String {
 
 #[test]
 fn an_instance_of_a_class_is_one_of_its_superclass_only() {
-    check(copy, &type_tests("class2", "class0"), expect![[r#"
+    check(
+        copy,
+        &type_tests("class2", "class0"),
+        expect![[r#"
         b0:
           v0: object = Parameter(0)
           v1: int = ClassOf v0
           v2: int = IsSubtype v1 Class(class2)
           Guard(Ne, Class) v2 int:0 [method0@0]
           Return int:1
-    "#]]);
+    "#]],
+    );
     check_unchanged(copy, &type_tests("class0", "class2"));
 }
 
@@ -125,7 +137,10 @@ fn store_then_load(between: &str) -> String {
 
 #[test]
 fn a_stored_value_is_narrowed_and_reused() {
-    check(copy, &store_then_load("Store(byte field1@9) v1 int:0"), expect![[r#"
+    check(
+        copy,
+        &store_then_load("Store(byte field1@9) v1 int:0"),
+        expect![[r#"
         b0:
           v0: object = Parameter(0)
           v1: object = Parameter(1)
@@ -134,7 +149,8 @@ fn a_stored_value_is_narrowed_and_reused() {
           Store(byte field1@9) v1 int:0
           v3: int = Convert(Byte) v2
           Return v3
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]

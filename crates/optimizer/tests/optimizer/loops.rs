@@ -39,7 +39,10 @@ const INCREMENT: &str = "Guard(Ne, Fault(NullPointer)) v0 object:0 [method0@5 I2
 
 #[test]
 fn a_load_moves_out_with_its_guard() {
-    check(hoist_invariants, &counted("Lt", true, INCREMENT), expect![[r#"
+    check(
+        hoist_invariants,
+        &counted("Lt", true, INCREMENT),
+        expect![[r#"
         b0:
           v0: object = Parameter(0)
           v1: int = Parameter(1)
@@ -58,7 +61,8 @@ fn a_load_moves_out_with_its_guard() {
           Jump -> b1
         b3 <- b1 (0.010):
           Return v2
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -87,7 +91,10 @@ fn store_at(index: &str) -> String {
 
 #[test]
 fn a_range_check_becomes_checks_of_its_ends() {
-    check(hoist_invariants, &counted("Le", true, &store_at("Binary(Add) v3 int:2")), expect![[r#"
+    check(
+        hoist_invariants,
+        &counted("Le", true, &store_at("Binary(Add) v3 int:2")),
+        expect![[r#"
         b0:
           v0: object = Parameter(0)
           v1: int = Parameter(1)
@@ -114,7 +121,8 @@ fn a_range_check_becomes_checks_of_its_ends() {
           Jump -> b1
         b3 <- b1 (0.010):
           Return v2
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]

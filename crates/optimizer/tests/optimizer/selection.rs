@@ -25,14 +25,18 @@ fn diamond(probability: f32, work: &str) -> String {
 
 #[test]
 fn an_unpredictable_branch_becomes_a_selection() {
-    check(simplify, &diamond(0.5, "Binary(Xor) v0 v1"), expect![[r#"
+    check(
+        simplify,
+        &diamond(0.5, "Binary(Xor) v0 v1"),
+        expect![[r#"
         b0:
           v0: int = Parameter(0)
           v1: int = Parameter(1)
           v2: int = Binary(Xor) v0 v1
           v3: int = Select(Ne) v1 int:0 v2 v0
           Return v3
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]

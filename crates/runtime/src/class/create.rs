@@ -14,6 +14,7 @@ use crate::{Kind, LoaderRef, ModuleRef, Thread, Throws, Vm, gc, jdk};
 /// A class or interface whose supertypes have been loaded and checked.
 pub(crate) struct Definition {
     pub rom: RomClass,
+    pub needs_verification: bool,
     /// For a hidden class this is the definer's choice, whatever the class file says.
     pub name: Vec<u8>,
     pub visibility: Visibility,
@@ -75,6 +76,7 @@ impl Class {
             component: None,
             name: name.into(),
             depth: super_class.map_or(0, |parent| parent.depth + 1),
+            needs_verification: false,
             layout: Layout::default(),
             methods: Box::default(),
             array: Default::default(),
@@ -91,7 +93,8 @@ impl Class {
 impl Definition {
     /// Makes the class, as yet without a mirror.
     pub fn create(self, t: &mut Thread) -> Throws<ClassRef> {
-        let Definition { rom, mut name, visibility, loader, module, super_class, interfaces } = self;
+        let Definition { rom, needs_verification, mut name, visibility, loader, module, super_class, interfaces } =
+            self;
         let vm = t.vm();
         let id = if super_class.is_none() { ClassId::OBJECT } else { new_id(t)? };
         if visibility != Visibility::Named {
@@ -116,6 +119,7 @@ impl Definition {
             class.header.0 |= Header::FINALIZABLE;
         }
         class.flags = rom.flags();
+        class.needs_verification = needs_verification;
         class.methods = rom.methods().map(|_| Default::default()).collect();
         class.state = (super::initialize::State::Loaded as u8).into();
         class.form = Form::Declared(rom, visibility);

@@ -17,7 +17,7 @@ impl ClassRef {
         for supertype in self.super_class.iter().chain(&self.interfaces) {
             supertype.link(t)?;
         }
-        if self.loader.needs_verification(&t.vm().options) {
+        if self.needs_verification {
             t.scope(|t| super::verify::verify(t, self))?;
         }
         if !self.loader.is_boot() {

@@ -51,6 +51,7 @@ pub struct Class {
     depth: u32,
     /// All superinterfaces, sorted by id.
     all_interfaces: Arc<[ClassRef]>,
+    needs_verification: bool,
     layout: layout::Layout,
     methods: Box<[OnceBox<Method>]>,
     array: OnceLock<ClassRef>,

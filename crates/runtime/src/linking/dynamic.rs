@@ -15,6 +15,21 @@ pub(crate) struct Invoker {
     pub appendix: Cell,
 }
 
+impl Invoker {
+    /// Has the method and the appendix live as long as the calling class.
+    pub(super) fn kept_by(
+        t: &mut Thread,
+        caller: ClassRef,
+        method: MethodRef,
+        appendix: Option<Handle>,
+    ) -> Throws<Invoker> {
+        if method.class.can_unload() {
+            caller.add_constant(t, Some(t.mirror(method.class)))?;
+        }
+        Ok(Invoker { method, appendix: caller.add_constant(t, appendix)? })
+    }
+}
+
 /// The value of a numeric constant.
 pub fn number(constant: Constant) -> Option<Value<'static>> {
     match constant {
@@ -39,10 +54,13 @@ impl ClassRef {
     }
 }
 
-fn accessible_type<'s>(t: &mut Thread<'s>, from: ClassRef, field_descriptor: &[u8]) -> Throws<Handle<'s>> {
+pub(super) fn accessible_class(t: &mut Thread, from: ClassRef, field_descriptor: &[u8]) -> Throws<ClassRef> {
     let class = class_of_descriptor(t, from.loader, field_descriptor)?;
-    check_class_access(t, from, class)?;
-    Ok(t.mirror(class))
+    check_class_access(t, from, class).map(|()| class)
+}
+
+fn accessible_type<'s>(t: &mut Thread<'s>, from: ClassRef, field_descriptor: &[u8]) -> Throws<Handle<'s>> {
+    accessible_class(t, from, field_descriptor).map(|class| t.mirror(class))
 }
 
 /// The `MethodType` that a method descriptor means to `from`.
@@ -157,6 +175,11 @@ pub(crate) fn link_call(t: &mut Thread, caller: MethodRef, call: LinkedCall) -> 
 
 fn ask_for_invoker(t: &mut Thread, class: ClassRef, call: LinkedCall) -> Throws<Invoker> {
     const INVOKE_VIRTUAL: i32 = 5;
+    if let LinkedCall::Dynamic { index, .. } = call
+        && let Some(invoker) = super::standard::link(t, class, index).map_err(|thrown| as_error(t, thrown))?
+    {
+        return Ok(invoker);
+    }
     let appendix = t.new_array_of_kind(Kind::Reference, 1)?;
     let member = match call {
         LinkedCall::Dynamic { index, .. } => {
@@ -189,8 +212,5 @@ fn ask_for_invoker(t: &mut Thread, class: ClassRef, call: LinkedCall) -> Throws<
     let method = member_name::method_of(t, member)
         .ok_or_else(|| t.throw(jdk::LinkageError, "bad value from MethodHandleNatives"))?;
     method.class.initialize(t)?;
-    if method.class.can_unload() {
-        class.add_constant(t, Some(t.mirror(method.class)))?;
-    }
-    Ok(Invoker { method, appendix: class.add_constant(t, appendix.element(t, 0))? })
+    Invoker::kept_by(t, class, method, appendix.element(t, 0))
 }

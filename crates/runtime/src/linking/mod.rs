@@ -8,6 +8,7 @@ pub mod member_name;
 mod pool;
 mod resolve;
 mod select;
+mod standard;
 
 pub use access::{can_access_class, check_class_access, describe_place, describe_places};
 pub(crate) use dynamic::{Invoker, known_call, link_call};

@@ -19,6 +19,8 @@ pub struct NewClass<'a> {
     /// For `-verbose:class`.
     pub source: Option<&'a str>,
     pub hidden: Option<HiddenOptions<'a>>,
+    /// Whether the VM wrote it, so that it is neither checked nor verified.
+    pub is_generated: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -33,7 +35,7 @@ pub struct HiddenOptions<'a> {
 
 impl NewClass<'_> {
     pub fn new(loader: LoaderRef, bytes: Box<[u8]>) -> Self {
-        NewClass { loader, bytes, name: None, protection_domain: None, source: None, hidden: None }
+        NewClass { loader, bytes, name: None, protection_domain: None, source: None, hidden: None, is_generated: false }
     }
 }
 
@@ -64,7 +66,7 @@ pub(super) fn define_or_find(t: &mut Thread, new: NewClass) -> Throws<ClassRef> 
 fn parse(t: &mut Thread, new: &mut NewClass) -> Throws<RomClass> {
     let options = &t.vm().options;
     let options = ParseOptions {
-        trusted: !new.loader.needs_verification(options),
+        trusted: new.is_generated || !new.loader.needs_verification(options),
         privileged: new.loader.is_privileged || new.hidden.is_some_and(|hidden| hidden.is_privileged),
         preview: options.enable_preview,
     };
@@ -101,7 +103,9 @@ fn create(t: &mut Thread, mut new: NewClass) -> Throws<ClassRef> {
         None => loader.unnamed_module(),
     };
     let visibility = new.hidden.map_or(Visibility::Named, |hidden| Visibility::Hidden { is_strong: hidden.is_strong });
-    let class = Definition { rom, name, visibility, loader, module, super_class, interfaces }.create(t)?;
+    let needs_verification = !new.is_generated && loader.needs_verification(&t.vm().options);
+    let class =
+        Definition { rom, needs_verification, name, visibility, loader, module, super_class, interfaces }.create(t)?;
     t.vm().collector.charge(&class, class.footprint());
     if has_mirrors(t) {
         let class_data = new.hidden.and_then(|hidden| hidden.class_data);

@@ -102,7 +102,7 @@ pub fn declared_methods<'s>(
 ) -> Throws<Handle<'s>> {
     class.link(t)?;
     let is_of_kind = |method: &RomMethod| match method.name() {
-        b"<clinit>" => false,
+        b"<clinit>" | vibe_bootstraps::LINK => false,
         name => (name == b"<init>") == (kind == jdk::Constructor),
     };
     let is_listed = |method: &RomMethod| !public_only || method.flags().contains(AccessFlags::PUBLIC);

@@ -299,6 +299,7 @@ impl<'v, 's: 'v> Oracle<'v> for VmOracle<'s> {
             {
                 Inlining::Always
             }
+            _ if method.name() == vibe_bootstraps::LINK => Inlining::Always,
             _ => Inlining::IfProfitable,
         };
         MethodInfo {
