@@ -24,6 +24,7 @@ pub fn create(options: Options, java_home: PathBuf, boundary: Boundary) -> Resul
     if let Some(agent) = options.agents.first() {
         return Err(format!("Agents are not supported by VibeJVM: {agent}"));
     }
+    crate::tiers::check_pass_names(&options.optimizer)?;
     let mut library_folders = options.property("sun.boot.library.path").unwrap_or_default().split(|&byte| byte == b':');
     if library_folders.any(|folder| folder.len() >= libc::PATH_MAX as usize) {
         return Err("The VM tried to use a path that exceeds the maximum path length for this system. See sun.boot.library.path.".into());

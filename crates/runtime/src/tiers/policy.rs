@@ -99,3 +99,14 @@ pub(super) fn compiler_options(vm: &Vm, method: &Method, loop_entry: Option<u16>
         ..vibe_optimizer::Options::new(Target::HOST, Features::host())
     }
 }
+
+/// A misspelt name would otherwise disable nothing, silently.
+pub(crate) fn check_pass_names(options: &OptimizerOptions) -> Result<(), String> {
+    let names = || vibe_optimizer::passes::PIPELINE.iter().map(|pass| pass.0);
+    match options.disabled_passes.iter().find(|given| names().all(|name| name != *given)) {
+        Some(given) => {
+            Err(format!("There is no pass '{given}'; the passes are: {}", names().collect::<Vec<_>>().join(", ")))
+        }
+        None => Ok(()),
+    }
+}
