@@ -64,6 +64,12 @@ fn an_unknown_or_malformed_option() {
 }
 
 #[test]
+fn an_unknown_pass() {
+    let outcome = run(&mut fixture(&["-XX:DisableOptimizerPasses=hoist,hiost", "Hello"])).exited_with(1);
+    outcome.mentioned("There is no pass 'hiost'; the passes are: ").mentioned("escape, ");
+}
+
+#[test]
 fn an_unknown_module() {
     run(&mut fixture(&["--add-modules=absent", "Hello"])).exited_with(1).mentioned("Module absent not found");
 }

@@ -170,7 +170,7 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
     }
 
     fn stress(&mut self, value: Value) {
-        if self.options.stress_interval != 0 {
+        if self.options.stress_interval != 0 && self.function[value].op.can_restart() {
             let [chosen, _] =
                 self.slow_path(Attempt::Nothing, Request::Deoptimize(Reason::Diverted), self.function[value].state);
             self.masm.increment(in_thread!(guards_left), -1);

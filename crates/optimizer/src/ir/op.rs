@@ -264,6 +264,12 @@ impl Op {
         }
     }
 
+    /// Whether baseline code could take over from the instruction's state even if all went well. The guard of a
+    /// pruned branch has the operands that go the other way.
+    pub fn can_restart(self) -> bool {
+        !matches!(self, Op::Call(_) | Op::Lock | Op::Throw | Op::Guard(_, Reason::Unreached))
+    }
+
     pub fn is_terminator(self) -> bool {
         use Op::*;
         matches!(self, Jump | Branch(_) | Switch(_) | Catch | Return | Throw | Deoptimize(_))

@@ -136,3 +136,15 @@ fn an_allocation_takes_no_state_from_before_a_store() {
            Return v1",
     );
 }
+
+/// If it deoptimised there, baseline code would take the pruned branch.
+#[test]
+fn an_allocation_takes_no_state_from_a_pruned_branch() {
+    let text = "b0:
+        v0: int = Parameter(0)
+        v1: object = New(class0) [method0@0 I0=v0]
+        Guard(Ne, Unreached) v0 int:0 [method0@5 L1=v1 I2=int:0]
+        Return v1";
+    let after = run(sink_allocations, text);
+    assert!(after.contains("New(class0) [method0@0 I0=v0]"), "{after}");
+}

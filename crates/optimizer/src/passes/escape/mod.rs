@@ -241,7 +241,7 @@ impl Analysis<'_, '_, '_> {
     fn instruction(&mut self, old: Value) {
         let (instruction, mut operands) = (&self.copier.old[old], self.operands(old));
         let op = instruction.op;
-        if instruction.state.is_some() && !matches!(op, Op::Call(_) | Op::Lock | Op::Throw) {
+        if instruction.state.is_some() && op.can_restart() {
             self.flow.checkpoint = instruction.state;
         }
         if op == Op::Checkpoint || self.copier.is_idle_guard(op, &operands) {
