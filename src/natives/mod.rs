@@ -105,9 +105,9 @@ extern "C" fn nothing(_: Env) -> i32 {
     0
 }
 
-/// Tells the JDK that no vector operation is compiled specially.
-extern "C" fn max_lane_count(_: Env) -> i32 {
-    -1
+#[entry]
+fn max_lane_count(t: &mut Thread, _class: usize, element: Handle) -> i32 {
+    element.mirrored(t).kind().map_or(-1, vibe_runtime::tiers::most_lanes)
 }
 
 #[entry]

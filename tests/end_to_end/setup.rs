@@ -123,7 +123,8 @@ pub fn made_once(name: &str, inputs: impl Hash, make: impl FnOnce(&Path)) -> Pat
 pub fn compile(name: &str, files: &[PathBuf]) -> PathBuf {
     made_once(name, (files, contents(files)), |folder| {
         let with_extension = |wanted| files.iter().filter(move |file| file.extension().unwrap() == wanted);
-        run(javac().arg("-d").arg(folder).args(with_extension("java"))).succeeded();
+        run(javac().args(["--add-modules=jdk.incubator.vector", "-d"]).arg(folder).args(with_extension("java")))
+            .succeeded();
         fs::create_dir_all(folder.join("reference")).unwrap();
         for file in with_extension("c") {
             for (emulated, folder) in [(*EMULATED, folder), (false, &folder.join("reference"))] {

@@ -28,3 +28,5 @@ pub const MEMBER_NAME_TARGET: usize = 8;
 pub const MEMBER_NAME_SELECTOR: usize = 16;
 /// `jdk.internal.foreign.abi.NativeEntryPoint.downcallStubAddress`.
 pub const DOWNCALL_STUB: usize = 8;
+/// `jdk.internal.vm.vector.VectorSupport.VectorPayload.payload`.
+pub const VECTOR_PAYLOAD: usize = 8;

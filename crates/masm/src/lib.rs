@@ -72,7 +72,8 @@ pub trait MacroAssembler: VectorAssembler + Sized {
     const METHOD: Reg = Self::SCRATCH[1];
     /// The registers left for values. General ones have numbers below 16.
     const ALLOCATABLE: RegSet;
-    /// The registers that optimised code may allocate. Those that C preserves are among [`Self::C_PRESERVED`].
+    /// The registers that optimised code may allocate: not [`Self::FLOAT_SCRATCH`], which vectors need.
+    /// Those that C preserves are among [`Self::C_PRESERVED`].
     const OPTIMIZED: RegSet;
     /// The first also takes a result. Floating arguments and results count from register 0, as they do in C.
     const ARGUMENTS: [Reg; GENERAL_ARGUMENTS];

@@ -8,11 +8,17 @@ use crate::{Address, BinaryOp, Buffer, Condition, Features, MacroAssembler, Reac
 /// The lanes of a vector. One that is smaller than its register leaves the rest undefined.
 ///
 /// `Boolean` and `Char` stand for unsigned bytes and shorts, which matters only where a lane is widened.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Shape {
     pub kind: Kind,
     /// A power of two.
     pub lanes: u8,
+}
+
+impl std::fmt::Debug for Shape {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{} {}", self.lanes, self.kind.keyword())
+    }
 }
 
 impl Shape {

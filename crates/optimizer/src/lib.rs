@@ -16,7 +16,7 @@ pub mod oracle;
 pub mod passes;
 
 use vibe_baseline::Target;
-use vibe_masm::{AArch64, Features, Hole, X64};
+use vibe_masm::{AArch64, Features, Hole, Shape, VectorAssembler, VectorOp, X64};
 
 use crate::ir::Symbol;
 use crate::knowledge::Knowledge;
@@ -59,6 +59,27 @@ impl Options {
             logs: false,
             stress_interval: 0,
         }
+    }
+
+    fn runs(&self, pass: &str) -> bool {
+        !self.disabled_passes.iter().any(|disabled| disabled == pass)
+    }
+
+    /// The size of the largest vector, or 0 if there are none.
+    pub fn vector_bytes(&self) -> u32 {
+        (if self.target == Target::X64 { X64::vector_bytes } else { AArch64::vector_bytes })(self.features)
+    }
+
+    fn supports(&self, op: VectorOp, shape: Shape) -> bool {
+        (if self.target == Target::X64 { VectorOp::is_supported::<X64> } else { VectorOp::is_supported::<AArch64> })(
+            op,
+            self.features,
+            shape,
+        )
+    }
+
+    fn has_masked_access(&self, shape: Shape) -> bool {
+        (if self.target == Target::X64 { X64::has_masked_access } else { AArch64::has_masked_access })(shape)
     }
 
     fn has_fused_multiply_add(&self) -> bool {

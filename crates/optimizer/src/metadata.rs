@@ -84,6 +84,8 @@ pub enum Source {
     Register(u8),
     /// An offset from the frame pointer.
     Frame(i32),
+    /// The lowest bit of the byte at this offset from the frame pointer.
+    Flag(i32),
     Bits(i64),
     /// An index into [`Compiled::objects`](crate::Compiled::objects).
     Constant(u32),
@@ -167,6 +169,7 @@ impl Writer {
             Source::Frame(offset) => (1, (offset / 8).into()),
             Source::Bits(bits) => (2, bits),
             Source::Constant(index) => (3, index.into()),
+            Source::Flag(offset) => (5, offset.into()),
             Source::Virtual(identity) => (4, identity.into()),
         };
         self.unsigned(position.wrapping_add(1).into());
@@ -208,6 +211,7 @@ impl<'a> Description<'a> {
                 1 => Source::Frame(payload as i32 * 8),
                 2 => Source::Bits(payload),
                 3 => Source::Constant(payload as u32),
+                5 => Source::Flag(payload as i32),
                 _ => Source::Virtual(payload as u32),
             };
             Entry { position, kind: KINDS[tag as usize >> 3], source }

@@ -62,6 +62,7 @@ pub enum Query {
     Constant(MethodKey, u16),
     IsInitialized(ClassKey),
     IsSubtype(ClassKey, ClassKey),
+    IsVectorMask(ClassKey),
     PrimitiveArray(Kind),
     ArrayOf(ClassKey),
     Component(ClassKey),

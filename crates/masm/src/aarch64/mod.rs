@@ -174,7 +174,7 @@ impl MacroAssembler for AArch64 {
     /// `x0` to `x13`, and the floating registers below those that C preserves.
     const ALLOCATABLE: RegSet = RegSet::new(0x3fff, 0xff);
     /// Without `x19` to `x25` and `v8` to `v15`, which every call from C would have to save.
-    const OPTIMIZED: RegSet = RegSet::new(1 << 26 | 0xffff, 0x7fff_00ff);
+    const OPTIMIZED: RegSet = RegSet::new(1 << 26 | 0xffff, 0x3fff_00ff);
     const ARGUMENTS: [Reg; 6] = [x(0), x(1), x(2), x(3), x(4), x(5)];
     const C_ARGUMENTS: &[Reg] = &[x(0), x(1), x(2), x(3), x(4), x(5), x(6), x(7)];
     const C_RESULTS: [Reg; 2] = [x(0), x(1)];

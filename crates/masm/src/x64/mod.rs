@@ -151,7 +151,7 @@ impl MacroAssembler for X64 {
     const FLOAT_SCRATCH: Reg = Reg::floating(14);
     /// `rbx`, `rsi`, `rdi` and `r8` to `r12`.
     const ALLOCATABLE: RegSet = RegSet::new(0b1_1111_1100_1000, 0xff);
-    const OPTIMIZED: RegSet = RegSet::new(0b11_1111_1100_1110, 0x7fff);
+    const OPTIMIZED: RegSet = RegSet::new(0b11_1111_1100_1110, 0x3fff);
     const ARGUMENTS: [Reg; 6] = [RBX, RSI, RDI, r(8), r(9), r(10)];
     const C_ARGUMENTS: &[Reg] = &[RDI, RSI, RDX, RCX, r(8), r(9)];
     const C_RESULTS: [Reg; 2] = [TEMP, RDX];

@@ -156,6 +156,8 @@ impl Audit {
             let entry = written.next().filter(|entry| (entry.position, entry.kind) == (wanted.position, wanted.kind));
             let source = entry.ok_or_else(|| format!("the state lacks {wanted:?}"))?.source;
             match (self.location(source), source, function[wanted.value].op) {
+                // The way to the trap puts a vector in its slot.
+                (_, Source::Frame(_) | Source::Flag(_), _) if function.vector_bytes(wanted.value).is_some() => {}
                 (Some(location), ..) => {
                     contents.require(location, wanted.value).map_err(|fault| format!("for the state, {fault}"))?
                 }

@@ -70,6 +70,7 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
             }
         }
         self.move_all(&moves);
+        self.end_vectors();
         moves.iter().for_each(|one| self.audit(Event::Read(one.to, one.value)));
         self.audit(Event::Destroy(M::OPTIMIZED.without(kept)));
         lost.iter().for_each(|register| self.release(self.registers.holders[register.index()]));

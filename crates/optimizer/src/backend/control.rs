@@ -190,6 +190,7 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
 
     pub(super) fn leave(&mut self, result: Option<Value>) {
         result.inspect(|&result| self.copy_to(result, M::result(self.function.kind(result))));
+        self.end_vectors();
         self.masm.leave();
         self.masm.ret();
     }

@@ -164,22 +164,26 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
     /// Makes all the moves as if at once. The allocator's own record of where values are stays as it was.
     pub(super) fn move_all(&mut self, moves: &[Move]) {
         let (mut pending, mut constants) =
-            (SmallVec::<[(Location, Location, Kind); 8]>::new(), SmallVec::<[&Move; 4]>::new());
+            (SmallVec::<[(Location, Location, Value); 8]>::new(), SmallVec::<[&Move; 4]>::new());
         for one in moves {
             match self.location(one.value) {
                 Some(from) if from == one.to => {}
-                Some(from) => pending.push((one.to, from, self.function.kind(one.value))),
+                Some(from) => pending.push((one.to, from, one.value)),
                 None => constants.push(one),
             }
         }
-        while let Some(&(_, blocked, kind)) = pending.first() {
+        while let Some(&(_, blocked, value)) = pending.first() {
             if let Some(ready) = pending.iter().position(|one| pending.iter().all(|other| other.1 != one.0)) {
-                let (to, from, kind) = pending.remove(ready);
-                self.move_one(to, from, kind);
+                let (to, from, value) = pending.remove(ready);
+                self.move_value(to, from, value);
             } else {
                 // Only cycles are left. One that goes through memory needs the floating temporary for that.
-                let spare = Location::Register(M::TEMPORARIES[0]);
-                self.move_one(spare, blocked, kind);
+                let spare = Location::Register(if self.vector_bytes(value).is_some() {
+                    M::FLOAT_SCRATCH
+                } else {
+                    M::TEMPORARIES[0]
+                });
+                self.move_value(spare, blocked, value);
                 pending.iter_mut().filter(|one| one.1 == blocked).for_each(|one| one.1 = spare);
             }
         }
@@ -193,6 +197,13 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
                 }
             }
             self.audit(Event::Define(to, value));
+        }
+    }
+
+    pub(super) fn move_value(&mut self, to: Location, from: Location, value: Value) {
+        match self.vector_bytes(value) {
+            Some(bytes) => self.move_vector(to, from, bytes),
+            None => self.move_one(to, from, self.function.kind(value)),
         }
     }
 

@@ -38,6 +38,10 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
                 return in_object(self.register(operands[0]), offset);
             }
             Place::InRecord(offset) => return Target::Absolute(Address::at(self.register(operands[0]), offset as i32)),
+            Place::Indexed(offset) => {
+                let [start, index] = self.registers_of([operands[0], operands[1]]);
+                return Target::Absolute(Address::indexed(start, index, size_shift(kind), offset));
+            }
             Place::InThread(offset) => return Target::Absolute(Address::at(M::THREAD, offset as i32)),
             Place::Raw if function.constant(operands[0]).is_some() => {
                 return Target::Absolute(Address::at(self.register(operands[1]), 0));
@@ -76,7 +80,8 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
         }
     }
 
-    fn fault_point(&mut self, user: Value) -> Option<Point> {
+    pub(super) fn fault_point(&mut self, user: Value) -> Option<Point> {
+        self.spill_vectors_of(self.function[user].state);
         self.function[user].state.map(|state| self.point(Request::MemoryFault, Some(state)))
     }
 

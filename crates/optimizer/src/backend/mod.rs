@@ -14,6 +14,7 @@ mod objects;
 mod order;
 mod points;
 mod registers;
+mod vectors;
 
 use audit::{Audit, Event};
 use edges::{Holding, Location};
@@ -60,6 +61,7 @@ struct Generator<'a, 'v, M> {
     newest: Option<Value>,
     outgoing_bytes: i32,
     has_calls: bool,
+    has_vectors: bool,
     points: Points,
     slow_paths: Vec<SlowPath>,
     holes: Vec<(Hole, Relocation)>,
@@ -98,6 +100,9 @@ pub fn generate<M: MacroAssembler>(
             newest: None,
             outgoing_bytes: 0,
             has_calls: function.placed().any(|value| matches!(function[value].op, Op::Call(_))),
+            has_vectors: function
+                .placed()
+                .any(|value| matches!(function[value].op, Op::Vector(..) | Op::LoadVector(..) | Op::Unbox(_))),
             points: Points::new(function),
             slow_paths: Vec::new(),
             holes: Vec::new(),
@@ -253,6 +258,10 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
             Op::IsSubtype | Op::FindMethod => self.look_up(value),
             Op::Load(access) => self.load(value, access),
             Op::Store(access) => self.store(value, access),
+            Op::AddressOf => self.address_of(value),
+            Op::Vector(op, shape) => self.vector(value, op, shape),
+            Op::LoadVector(place, shape) | Op::StoreVector(place, shape) => self.access_vector(value, place, shape),
+            Op::Unbox(boxed) => self.unbox(value, boxed),
             Op::Atomic(atomic) => self.atomic(value, atomic),
             Op::Fence(fence) => self.masm.fence(fence),
             Op::Publish => self.masm.fence(vibe_masm::Fence::StoreStore),
@@ -272,7 +281,7 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
             Op::Catch => self.catch(instruction.block),
             Op::Return => self.leave(operands.first().copied()),
             Op::Throw | Op::Deoptimize(_) => self.give_up(value),
-            Op::Const(_) | Op::Object(_) | Op::Symbol(_) | Op::Virtual | Op::Phi | Op::Checkpoint => {
+            Op::Const(_) | Op::Object(_) | Op::Symbol(_) | Op::Virtual | Op::Phi | Op::Checkpoint | Op::Box(..) => {
                 unreachable!("{value:?} has no code")
             }
         }

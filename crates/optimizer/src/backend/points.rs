@@ -6,6 +6,7 @@ use vibe_masm::{Condition, Label, MacroAssembler, Reg};
 
 use super::Generator;
 use super::audit::Event;
+use super::vectors::Exposed;
 use crate::ir::{self, Function, Op, StateId, Value};
 use crate::metadata::{Entry, Link, Metadata, Point, Request, Scope, Source, Writer};
 
@@ -60,6 +61,7 @@ pub struct SlowPath {
     resume: Label,
     attempt: Attempt,
     point: Point,
+    vectors: Vec<Exposed>,
 }
 
 impl<M: MacroAssembler> Generator<'_, '_, M> {
@@ -101,10 +103,11 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
         self.points.writer.scope(scope, parent, function.entries(state).len());
         for &ir::Entry { position, kind, value } in function.entries(state) {
             // A slot changes less often than a register, which lets more states be shared.
-            let source = match (function[value].op, self.at(value)) {
+            let source = match (function[value].op, *self.at(value)) {
                 (Op::Const(bits), _) => Source::Bits(bits),
                 (Op::Object(object), _) => Source::Constant(self.object_index(object)),
                 (Op::Virtual, _) => Source::Virtual(value.0),
+                _ if self.vector_bytes(value).is_some() => self.part_of_vector(state, position, kind, value),
                 (_, own) if own.is_spilled => Source::Frame(own.slot),
                 (_, own) => Source::Register(own.register.expect("a live value is somewhere").index() as u8),
             };
@@ -119,26 +122,36 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
     }
 
     pub(super) fn trap(&mut self, point: Point) {
+        let vectors = self.exposed_vectors();
+        self.trap_keeping(&vectors, point);
+    }
+
+    fn trap_keeping(&mut self, vectors: &[Exposed], point: Point) {
+        self.shelter(vectors);
         self.masm.call(in_thread!(entries.stubs.optimized_trap));
         self.record(point);
+        if !point.request.is_final() {
+            self.recover(vectors);
+        }
     }
 
     /// A trap out of line. Gives the way in, and the way back for the caller to bind.
     pub(super) fn slow_path(&mut self, attempt: Attempt, request: Request, state: Option<StateId>) -> [Label; 2] {
         let (entry, resume, point) = (self.masm.label(), self.masm.label(), self.point(request, state));
-        self.slow_paths.push(SlowPath { entry, resume, attempt, point });
+        let vectors = self.exposed_vectors();
+        self.slow_paths.push(SlowPath { entry, resume, attempt, point, vectors });
         [entry, resume]
     }
 
     pub(super) fn emit_slow_paths(&mut self, frame_bytes: i32) {
-        for SlowPath { entry, resume, attempt, point } in std::mem::take(&mut self.slow_paths) {
+        for SlowPath { entry, resume, attempt, point, vectors } in std::mem::take(&mut self.slow_paths) {
             self.masm.bind(entry);
             match attempt {
                 Attempt::Nothing => {}
                 Attempt::Excuse(excuse) => self.masm.branch(Condition::Eq, Kind::Reference, excuse, 0, resume),
                 Attempt::Search(search) => self.search_further(search, resume),
             }
-            self.trap(point);
+            self.trap_keeping(&vectors, point);
             if !point.request.is_final() {
                 self.masm.jump(resume);
             }

@@ -147,13 +147,14 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
     }
 
     pub(super) fn slot_of(&mut self, value: Value) -> i32 {
+        let words = self.vector_bytes(value).map_or(1, |bytes| bytes.div_ceil(SLOT_BYTES as u32) as usize);
         let (own, slots) = (&mut self.values[value.index()], &mut self.registers.slots);
         if own.slot == 0 {
-            let index = slots.iter().position(|&until| until < own.span[0]).unwrap_or_else(|| {
-                slots.push(0);
-                slots.len() - 1
-            });
-            (slots[index], own.slot) = (own.span[1], self.registers.fixed_end - SLOT_BYTES * (index as i32 + 1));
+            let is_free = |run: &[u32]| run.iter().all(|&until| until < own.span[0]);
+            let end = slots.windows(words).position(is_free).unwrap_or(slots.len()) + words;
+            slots.resize(slots.len().max(end), 0);
+            slots[end - words..end].fill(own.span[1]);
+            own.slot = self.registers.fixed_end - SLOT_BYTES * end as i32;
         }
         own.slot
     }
@@ -182,7 +183,7 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
             (self.at(value).register, self.at(value).is_spilled || self.function[value].op.is_constant())
         {
             let slot = in_frame::<M>(self.slot_of(value));
-            self.move_one(Location::Memory(slot), Location::Register(register), self.function.kind(value));
+            self.move_value(Location::Memory(slot), Location::Register(register), value);
             self.note_spilled(value);
         }
     }
@@ -252,7 +253,7 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
     /// Copies a value from wherever it is.
     pub(super) fn copy_to(&mut self, value: Value, dst: Reg) {
         match self.location(value) {
-            Some(from) => self.move_one(Location::Register(dst), from, self.function.kind(value)),
+            Some(from) => self.move_value(Location::Register(dst), from, value),
             None => self.materialize(value, dst),
         }
         self.audit(Event::Read(Location::Register(dst), value));

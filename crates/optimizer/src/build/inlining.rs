@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use vibe_baseline::profile;
+use vibe_classfile::AccessFlags;
 
 use super::calls::Call;
 use super::survey::Survey;
@@ -65,6 +66,9 @@ impl<'v> Builder<'_, 'v> {
     pub(super) fn try_inlining(&mut self, target: MethodKey, call: &mut Call) -> bool {
         let (method, frequency) = (self.emit.vm.method(target), self.here.block_frequency * call.share);
         let Some(survey) = self.survey_if_worthwhile(target, method, frequency) else { return false };
+        if !method.rom.flags().contains(AccessFlags::STATIC) && self.emit.vm.class(method.holder).is_final {
+            self.emit.learn_exact_class(call.arguments[0], method.holder);
+        }
         let mut callee = Activation::new(target, method, survey);
         callee.frequency = frequency;
         callee.depth = self.here.depth + u32::from(method.inlining != Inlining::Always);

@@ -57,6 +57,7 @@ impl Builder<'_, '_> {
             }
             (b"jdk/internal/reflect/Reflection", b"getCallerClass", _) => return self.caller_class(),
             (b"java/lang/Math", b"multiplyExact", &[left, right]) => return self.multiply_exactly(left, right),
+            (b"jdk/internal/vm/vector/VectorSupport", ..) => return self.vector_intrinsic(name, arguments),
             (b"java/lang/Class", b"cast", &[mirror, object]) if !self.has_failed(Reason::Intrinsic) => {
                 let test = self.instance_test_by_mirror(object, mirror);
                 self.guard(test, Some(object), Reason::Intrinsic);

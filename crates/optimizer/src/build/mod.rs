@@ -11,6 +11,7 @@ mod objects;
 mod reflection;
 mod routines;
 mod survey;
+mod vectors;
 mod walk;
 
 use std::rc::Rc;

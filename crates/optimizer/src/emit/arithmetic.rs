@@ -56,6 +56,8 @@ impl Emitter<'_, '_> {
             (Op::Binary(op), &[left, right]) => self.fold_integer(op, kind, left, right),
             (Op::Unary(op), &[operand]) => self.fold_unary(op, kind, operand),
             (Op::Convert(to), &[operand]) => self.fold_conversion(to, operand),
+            (Op::Vector(..) | Op::Unbox(_), _) => self.fold_vector(op, operands),
+            (Op::Reinterpret, &[operand]) if self.function[operand].op == op => Some(self.function.operand(operand, 0)),
             (Op::Reinterpret, &[operand]) => self.function.constant(operand).map(|bits| self.constant(kind, bits)),
             (Op::Compare(_), &[left, right]) if self.function.kind(left) == Kind::Long => {
                 let order = self.function.constant(left)?.cmp(&self.function.constant(right)?);

@@ -96,6 +96,9 @@ impl Emitter<'_, '_> {
         if op.effect() == Effect::Everything {
             self.memory.forget_variables();
         }
+        if let (Op::StoreVector(..), Some(written)) = (op, op.written()) {
+            self.memory.0.retain(|cell| cell.access != written);
+        }
         let Op::Store(access) = op else { return };
         let Some(place) = tracked_place(access, operands) else { return };
         let mut memory = std::mem::take(&mut self.memory);

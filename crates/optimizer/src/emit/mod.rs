@@ -10,6 +10,7 @@ mod division;
 mod facts;
 mod memory;
 mod types;
+mod vectors;
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
@@ -19,6 +20,7 @@ use vibe_masm::{BinaryOp, Condition};
 pub use conditions::{Comparison, Decision};
 use facts::Facts;
 use memory::Memory;
+pub use vectors::identity;
 
 use crate::ir::*;
 use crate::knowledge::Knowledge;

@@ -11,7 +11,7 @@ use crate::oracle::{ClassKey, Query, ROOT};
 impl Emitter<'_, '_> {
     pub fn is_non_null(&mut self, value: Value) -> bool {
         match self.function[value].op {
-            Op::Object(_) | Op::Virtual | Op::Caught | Op::MirrorOf | Op::Exception(_) => true,
+            Op::Object(_) | Op::Virtual | Op::Caught | Op::MirrorOf | Op::Exception(_) | Op::Box(..) => true,
             Op::Parameter(0) if !self.vm.method(ROOT).rom.flags().contains(AccessFlags::STATIC) => true,
             op => op.is_allocation() || self.facts_about(value).any(|fact| fact == Fact::NonNull),
         }
@@ -24,7 +24,9 @@ impl Emitter<'_, '_> {
     /// The best that an allocation or a test has shown.
     pub(super) fn tested_class(&mut self, value: Value) -> Option<Fact> {
         match self.function[value].op {
-            Op::New(class) | Op::NewArray(class, _) | Op::NewMultiArray(class) => Some(Fact::Exactly(class)),
+            Op::New(class) | Op::NewArray(class, _) | Op::NewMultiArray(class) | Op::Box(class, _) => {
+                Some(Fact::Exactly(class))
+            }
             Op::Object(object) => self.vm.ask_class(Query::ClassOf(object)).map(Fact::Exactly),
             _ => {
                 let exact = self.facts_about(value).find(|fact| matches!(fact, Fact::Exactly(_)));
@@ -61,6 +63,12 @@ impl Emitter<'_, '_> {
                 )
             }
             _ => self.declared_class(value),
+        }
+    }
+
+    pub fn learn_exact_class(&mut self, value: Value, class: ClassKey) {
+        if self.exact_class(value).is_none() {
+            self.note(value, Fact::Exactly(class));
         }
     }
 

@@ -34,11 +34,16 @@ impl Function {
             });
         }
         if phis.len() < count {
-            let operands = self.instructions.iter_mut().flat_map(|instruction| &mut instruction.operands);
-            for value in operands.chain(self.entries.iter_mut().map(|entry| &mut entry.value)) {
-                *value = resolve(&replacements, *value);
-            }
+            self.replace_uses(|value| resolve(&replacements, value));
         }
+    }
+
+    /// In operands and in states.
+    pub fn replace_uses(&mut self, replacement: impl Fn(Value) -> Value) {
+        let operands = self.instructions.iter_mut().flat_map(|instruction| &mut instruction.operands);
+        operands
+            .chain(self.entries.iter_mut().map(|entry| &mut entry.value))
+            .for_each(|value| *value = replacement(*value));
     }
 
     /// The new object that an instruction does nothing but initialise.

@@ -15,6 +15,7 @@ use std::ops::{Index, IndexMut, Range};
 pub use op::*;
 use smallvec::SmallVec;
 use vibe_classfile::Kind;
+use vibe_masm::VectorOp;
 
 use crate::oracle::{ClassKey, MethodKey};
 
@@ -79,6 +80,16 @@ pub struct Instruction {
     pub state: Option<StateId>,
     /// The entry, for a constant.
     pub block: Block,
+}
+
+impl Instruction {
+    /// Turns it into another of the same kind, which has no state.
+    pub fn replace(&mut self, op: Op, operands: &[Value]) {
+        (self.op, self.operands, self.state) = (op, operands.into(), None);
+        if op.is_floating() {
+            self.block = Block::ENTRY;
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -238,6 +249,18 @@ impl Function {
     #[inline]
     pub fn constant(&self, value: Value) -> Option<i64> {
         if let Op::Const(bits) = self[value].op { Some(bits) } else { None }
+    }
+
+    /// `None` for a scalar.
+    pub fn vector_bytes(&self, mut value: Value) -> Option<u32> {
+        while self[value].op == Op::Phi && self[value].kind == Some(Kind::Double) {
+            value = self.operand(value, 0);
+        }
+        match self[value].op {
+            Op::Vector(VectorOp::First | VectorOp::MaskBits, _) => None,
+            Op::Vector(_, shape) | Op::LoadVector(_, shape) | Op::Unbox(Boxed { shape, .. }) => Some(shape.bytes()),
+            _ => None,
+        }
     }
 
     /// The left operand and the constant right one, if the value is this operation on such.

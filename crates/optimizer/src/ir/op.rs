@@ -2,7 +2,7 @@
 
 use vibe_classfile::Kind;
 use vibe_contract::routine::Routine;
-use vibe_masm::{BinaryOp, Condition, Fence, UnaryOp};
+use vibe_masm::{BinaryOp, Condition, Fence, Shape, UnaryOp, VectorOp};
 
 use crate::oracle::{ClassKey, FieldKey, MethodKey, ObjectKey, SelectorKey};
 
@@ -53,6 +53,19 @@ pub enum Op {
     IsSubtype,
     /// The address of the thread's record.
     CurrentThread,
+    /// [object] It holds until the next safepoint.
+    AddressOf,
+
+    /// A vector has the kind `double`, and as many bytes as its [shape](super::Function::vector_bytes).
+    Vector(VectorOp, Shape),
+    /// [place, mask if any] Like a plain `Load`, as the next is like a `Store`.
+    LoadVector(Place, Shape),
+    /// [place, vector, mask if any]
+    StoreVector(Place, Shape),
+    /// [vector] An object of the Vector API. None is left after the first pass.
+    Box(ClassKey, Boxed),
+    /// [object]
+    Unbox(Boxed),
 
     /// [place] An access outside the heap has a state, at which it throws if it faults.
     Load(Access),
@@ -106,6 +119,20 @@ pub enum Op {
     Deoptimize(Reason),
 }
 
+/// What an object of the Vector API holds.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Boxed {
+    pub shape: Shape,
+    pub is_mask: bool,
+}
+
+impl Boxed {
+    /// The array in which it does.
+    pub fn payload(self) -> Shape {
+        if self.is_mask { self.shape.of(Kind::Boolean) } else { self.shape }
+    }
+}
+
 /// A number that is known once the code is installed. A class id is an `int`, and the addresses are `long`s.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Symbol {
@@ -151,7 +178,7 @@ impl Access {
     }
 }
 
-/// Two places are apart unless they are equal, or one is raw.
+/// Two places are apart unless they are equal, or one is raw or indexed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
     /// [object] A static field's object is its class's mirror. If the field `is_fixed`, no call changes it.
@@ -164,6 +191,8 @@ pub enum Place {
     Element,
     /// [object or null, `long` offset or address]
     Raw,
+    /// [address, `long` index] An element this many bytes further on.
+    Indexed(i32),
     /// [object] What the VM keeps at this offset. It is read anew each time, as are the next two.
     InObject(u32),
     /// [address]
@@ -251,6 +280,10 @@ impl Op {
             Const(_) | Object(_) | Symbol(_) | Binary(_) | Unary(_) | Convert(_) | Reinterpret | Compare(_)
             | MultiplyAdd | SetIf(_) | Select(_) | ClassOf | Length | RecordOf | MirrorOf | IsSubtype
             | CurrentThread | Remainder => Effect::Pure,
+            Vector(..) | Unbox(_) => Effect::Pure,
+            AddressOf | LoadVector(..) | Box(..) => Effect::Removable,
+            StoreVector(Place::Element, _) => Effect::Writes,
+            StoreVector(..) | Store(Access { place: Place::Indexed(_), .. }) => Effect::Everything,
             Routine(routine) if routine.is_pure() => Effect::Pure,
             Routine(routine) if !routine.writes_memory() => Effect::Removable,
             Virtual | Parameter(_) | Local(_) | Phi | Hold | New(_) | Exception(_) => Effect::Removable,
@@ -268,6 +301,16 @@ impl Op {
     /// pruned branch has the operands that go the other way.
     pub fn can_restart(self) -> bool {
         !matches!(self, Op::Call(_) | Op::Lock | Op::Throw | Op::Guard(_, Reason::Unreached))
+    }
+
+    /// What it changes, if its effect is to write.
+    pub fn written(self) -> Option<Access> {
+        match self {
+            _ if self.effect() != Effect::Writes => None,
+            Op::StoreVector(place, shape) => Some(Access::plain(place, shape.kind)),
+            Op::Store(access) => Some(access),
+            _ => None,
+        }
     }
 
     pub fn is_terminator(self) -> bool {

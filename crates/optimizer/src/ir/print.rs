@@ -2,7 +2,7 @@
 
 use std::fmt::{Debug, Display, Formatter, Result};
 
-use super::{Access, Function, Op, Order, Place, Scope, StateId, Test, Value};
+use super::{Access, Boxed, Function, Op, Order, Place, Scope, StateId, Test, Value};
 
 impl Debug for Test {
     fn fmt(&self, f: &mut Formatter) -> Result {
@@ -23,6 +23,12 @@ impl Debug for Access {
             }
             place => write!(f, "{place:?}"),
         }
+    }
+}
+
+impl Debug for Boxed {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        write!(f, "{:?}{}", self.shape, if self.is_mask { " mask" } else { "" })
     }
 }
 

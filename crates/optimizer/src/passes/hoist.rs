@@ -5,7 +5,7 @@
 
 use hashbrown::HashSet;
 use vibe_classfile::Kind;
-use vibe_masm::BinaryOp;
+use vibe_masm::{BinaryOp, Condition};
 
 use super::counted::{Counted, is_invariant};
 use super::range_checks::RangeChecks;
@@ -77,19 +77,11 @@ pub fn hoist_invariants(function: &mut Function, _: &mut Knowledge, _: &Options)
 fn stored_places(function: &Function, blocks: &[Block]) -> Option<HashSet<(Place, Kind)>> {
     let ops = blocks.iter().flat_map(|&block| &function[block].body).map(|&value| function[value].op);
     let writing = ops.filter(|op| op.effect() >= Effect::Writes);
-    writing
-        .map(|op| {
-            if let (Op::Store(access), Effect::Writes) = (op, op.effect()) {
-                Some((access.place, access.kind))
-            } else {
-                None
-            }
-        })
-        .collect()
+    writing.map(|op| op.written().map(|access| (access.place, access.kind))).collect()
 }
 
 /// The header's own state, as it is on the way in.
-fn entry_state(function: &mut Function, header: Block) -> Option<StateId> {
+pub(super) fn entry_state(function: &mut Function, header: Block) -> Option<StateId> {
     let poll = function[header].body[function.phis(header).len()];
     (function[poll].op == Op::Poll(Poll::Loop { may_hoist_guards: true })).then_some(())?;
     let chain: Vec<StateId> = function.chain(function[poll].state).collect();
@@ -141,10 +133,16 @@ impl Hoisting<'_> {
                             && (is_unchanged(access)
                                 || is_fixed && !function[operands[0]].op.is_allocation() && self.stored.is_none())
                     }
-                    Place::Element => is_untested() && is_unchanged(access) && !self.measured.contains(&operands[0]),
+                    Place::Element => {
+                        let is_checkable = self.preheader.state.is_some()
+                            && function.dominates(function[value].block, self.loops.all[self.number].latch);
+                        is_unchanged(access)
+                            && !self.tested.contains(&operands[0])
+                            && (is_checkable || !self.needs_range_check(value))
+                    }
                     _ => false,
                 },
-                Op::Binary(BinaryOp::Div | BinaryOp::Rem) | Op::Length => is_untested(),
+                Op::Binary(BinaryOp::Div | BinaryOp::Rem) | Op::Length | Op::Unbox(_) => is_untested(),
                 Op::RecordOf | Op::MirrorOf => {
                     is_untested() && function[operands[0]].operands.iter().all(|object| !self.tested.contains(object))
                 }
@@ -153,7 +151,19 @@ impl Hoisting<'_> {
             }
     }
 
+    /// Whether it loads an element that only a test which stays may have shown to be within bounds.
+    fn needs_range_check(&self, value: Value) -> bool {
+        let Instruction { op, operands, .. } = &self.preheader.function[value];
+        matches!(op, Op::Load(Access { place: Place::Element, .. }))
+            && (self.measured.contains(&operands[0]) || self.tested.contains(&operands[1]))
+    }
+
     fn move_out(&mut self, value: Value) {
+        if self.needs_range_check(value) {
+            let [array, index] = [0, 1].map(|index| self.preheader.function.operand(value, index));
+            let length = self.preheader.add(Op::Length, Some(Kind::Int), &[array]);
+            self.preheader.add(Op::Guard(Condition::Below.into(), Reason::Hoisted), None, &[index, length]);
+        }
         let instruction = &mut self.preheader.function[value];
         if let Op::Guard(_, reason) = &mut instruction.op {
             (*reason, instruction.state) = (Reason::Hoisted, self.preheader.state);

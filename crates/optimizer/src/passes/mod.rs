@@ -1,15 +1,19 @@
 //! The passes, and the order in which they run.
 
+mod boxes;
 pub mod copy;
 pub mod counted;
 mod escape;
 mod hoist;
 mod range_checks;
 mod simplify;
+mod unroll;
 
+pub use boxes::dissolve_boxes;
 pub use escape::sink_allocations;
 pub use hoist::hoist_invariants;
 pub use simplify::simplify;
+pub use unroll::unroll_loops;
 
 use crate::Options;
 use crate::ir::{Function, Op};
@@ -18,8 +22,13 @@ use crate::knowledge::Knowledge;
 /// Leaves the function clean, and tells whether it has done anything.
 pub type Pass = fn(&mut Function, &mut Knowledge, &Options) -> bool;
 
-pub const PIPELINE: &[(&str, Pass)] =
-    &[("escape", sink_allocations), ("hoist", hoist_invariants), ("simplify", simplify)];
+pub const PIPELINE: &[(&str, Pass)] = &[
+    ("boxes", dissolve_boxes),
+    ("escape", sink_allocations),
+    ("hoist", hoist_invariants),
+    ("simplify", simplify),
+    ("unroll", unroll_loops),
+];
 
 /// Runs the passes that are not disabled. With `verifies`, panics if one leaves a malformed function.
 pub fn optimize(function: &mut Function, vm: &mut Knowledge, options: &Options, log: &mut Option<String>) {
@@ -34,9 +43,7 @@ pub fn optimize(function: &mut Function, vm: &mut Knowledge, options: &Options, 
         }
     };
     inspect("building", function);
-    for &(name, pass) in
-        PIPELINE.iter().filter(|(name, _)| !options.disabled_passes.iter().any(|disabled| disabled == name))
-    {
+    for &(name, pass) in PIPELINE.iter().filter(|(name, _)| options.runs(name)) {
         if pass(function, vm, options) {
             inspect(name, function);
         }

@@ -19,13 +19,22 @@ pub fn simplify(function: &mut Function, vm: &mut Knowledge, _: &Options) -> boo
     if !function.block_ids().any(needs_copy) {
         return false;
     }
-    let old = &*function;
+    *function = copy_with(function, vm, |_, _, arrival| Some(arrival));
+    true
+}
+
+/// `before_loop` may add code on the way into each loop, which it is told by its header.
+pub(super) fn copy_with<'a>(
+    old: &'a Function,
+    vm: &mut Knowledge,
+    mut before_loop: impl FnMut(&mut Copier<'a, '_, '_>, Block, Arrival) -> Option<Arrival>,
+) -> Function {
     let mut copier = Copier::new(old, vm);
     let mut pending: Vec<SmallVec<[Arrival; 1]>> = old.block_ids().map(|_| SmallVec::new()).collect();
     let mut headers = vec![Block::ENTRY; old.blocks.len()];
     for block in old.block_ids() {
         let mut arrivals = std::mem::take(&mut pending[block.index()]);
-        match old.is_loop_header(block).then(|| arrivals.pop()).flatten() {
+        match old.is_loop_header(block).then(|| before_loop(&mut copier, block, arrivals.pop()?)).flatten() {
             Some(entry) => headers[block.index()] = copier.open_loop(block, entry),
             None => copier.merge(block, arrivals),
         }
@@ -57,8 +66,7 @@ pub fn simplify(function: &mut Function, vm: &mut Knowledge, _: &Options) -> boo
             }
         }
     }
-    *function = copier.emit.finish();
-    true
+    copier.emit.finish()
 }
 
 /// Whether a block ends in a branch between two cheap ways to compute the same few integers or references.

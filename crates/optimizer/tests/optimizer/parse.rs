@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 
 use vibe_classfile::Kind;
 use vibe_contract::routine::Routine;
-use vibe_masm::{BinaryOp, Condition, Fence, UnaryOp};
+use vibe_masm::{BinaryOp, Condition, Fence, Shape, UnaryOp, VectorOp};
 use vibe_optimizer::ir::*;
 use vibe_optimizer::oracle::{ClassKey, FieldKey, MethodKey, ObjectKey, SelectorKey};
 
@@ -92,12 +92,13 @@ enums! {
         Const(bits), Object(object), Symbol(symbol), Virtual, Parameter(number), Local(offset), Caught, Phi, Binary(op),
         Unary(op), Convert(kind), Reinterpret, Compare(unordered), MultiplyAdd, SetIf(test), Select(test), Hold, ClassOf,
         Length, RecordOf, MirrorOf, IsSubtype, CurrentThread, Load(access), Store(access), Atomic(atomic), Fence(fence),
+        AddressOf, Vector(op, shape), LoadVector(place, shape), StoreVector(place, shape), Box(class, boxed), Unbox(boxed),
         Publish, KeepAlive, SpinWait, Guard(test, reason), Poll(poll), Checkpoint, New(class), NewArray(class, kind),
         NewMultiArray(class), Exception(fault), Lock, Unlock, FindMethod, Call(method), Routine(routine), Remainder,
         Jump, Branch(test), Switch(table), Catch, Return, Throw, Deoptimize(reason)
     }
     Symbol { ClassId(class), Class(class), Method(method), Selector(selector) }
-    Place { Field { key, offset, is_fixed }, Element, Raw, InObject(offset), InRecord(offset), InThread(offset) }
+    Place { Field { key, offset, is_fixed }, Element, Raw, Indexed(offset), InObject(offset), InRecord(offset), InThread(offset) }
     Order { Plain, OneWay, Volatile }
     Atomic { CompareAndSwap, Add, Swap }
     Poll { Entry, Loop { may_hoist_guards } }
@@ -108,6 +109,10 @@ enums! {
         Add, Sub, Mul, Div, Rem, And, Or, Xor, Shl, Shr, Ushr, RotateLeft, RotateRight, Min, Max, MulHigh, UnsignedMulHigh
     }
     UnaryOp { Negate, Abs, Sqrt, Floor, Ceil, Rint, LeadingZeros, TrailingZeros, BitCount, ReverseBytes }
+    VectorOp {
+        Broadcast, Zero, Indices, Binary(op), Shift(op), ShiftBy(op, count), Unary(op), MultiplyAdd, Compare(condition),
+        Blend, Convert(kind), Permute, Slice(start), First, MaskBits
+    }
     Condition { Eq, Ne, Lt, Ge, Gt, Le, Below, AboveOrEqual, Above, BelowOrEqual, NoBits, AnyBits }
 }
 
@@ -125,6 +130,18 @@ impl Parse for Kind {
 impl<T: Parse> Parse for Option<T> {
     fn parse(words: &mut Words) -> Option<Self> {
         if words.skip("Some") { Some(Some(words.read())) } else { words.skip("None").then_some(None) }
+    }
+}
+
+impl Parse for Shape {
+    fn parse(words: &mut Words) -> Option<Self> {
+        Some(Shape { lanes: words.try_read()?, kind: words.read() })
+    }
+}
+
+impl Parse for Boxed {
+    fn parse(words: &mut Words) -> Option<Self> {
+        Some(Boxed { shape: words.try_read()?, is_mask: words.skip("mask") })
     }
 }
 

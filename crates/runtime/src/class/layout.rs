@@ -55,6 +55,7 @@ fn special_fields(class: &[u8]) -> &'static [Special] {
         b"java/lang/ref/SoftReference" => const { &[pinned("timestamp", SOFT_REFERENCE_TIMESTAMP)] },
         b"java/lang/invoke/MethodHandle" => const { &[pinned("form", METHOD_HANDLE_FORM)] },
         b"jdk/internal/foreign/abi/NativeEntryPoint" => const { &[pinned("downcallStubAddress", DOWNCALL_STUB)] },
+        b"jdk/internal/vm/vector/VectorSupport$VectorPayload" => const { &[pinned("payload", VECTOR_PAYLOAD)] },
         b"java/lang/invoke/LambdaForm" => const { &[pinned("vmentry", LAMBDA_FORM_ENTRY)] },
         b"java/lang/invoke/MemberName" => {
             const {

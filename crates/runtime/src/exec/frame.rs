@@ -182,6 +182,7 @@ impl Frame {
     pub(crate) fn read(&self, entry: Entry) -> Option<u64> {
         let bits = match entry.source {
             Source::Bits(bits) => bits as u64,
+            Source::Flag(offset) => self.pointer.word(offset & !7) as u64 >> (8 * (offset & 7)) & 1,
             Source::Constant(index) => self.optimized()?.0.constants.slot(index).get().0.into(),
             source => self.place_of(source).map(|(pointer, offset)| pointer.word(offset) as u64)?,
         };

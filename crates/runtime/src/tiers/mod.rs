@@ -19,6 +19,7 @@ pub(crate) use dependencies::note_instantiable;
 pub use dependencies::{divert_scoped_accesses, set_call_site_target};
 pub(crate) use history::History;
 pub(crate) use optimized::Optimized;
+pub use policy::most_lanes;
 pub(crate) use policy::{answer_hot, check_pass_names, ticks};
 pub(crate) use trap::answer;
 

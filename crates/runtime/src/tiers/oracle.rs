@@ -128,6 +128,12 @@ impl<'s> Keys<'s> {
             }
             Query::IsInitialized(class) => self[class].is_initialized().then_some(Answer::Bits(1))?,
             Query::IsSubtype(class, other) => Answer::Bits(self[class].is_subtype_of(self[other]).into()),
+            Query::IsVectorMask(class) => {
+                let mut lineage = std::iter::successors(Some(self[class]), |class| class.super_class);
+                Answer::Bits(
+                    lineage.any(|class| class.name() == b"jdk/internal/vm/vector/VectorSupport$VectorMask").into(),
+                )
+            }
             Query::Length(array) => {
                 Answer::Bits(Some(self[array]).filter(|array| array.class(t).is_array())?.length(t) as i64)
             }

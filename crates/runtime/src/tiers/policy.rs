@@ -2,6 +2,8 @@
 
 use vibe_baseline::profile::Ticks;
 use vibe_baseline::{Phase, Target};
+use vibe_classfile::Kind;
+use vibe_contract::object::size_shift;
 use vibe_contract::trap::Resume;
 use vibe_masm::Features;
 use vibe_options::OptimizerOptions;
@@ -83,6 +85,11 @@ pub(crate) fn answer_hot(t: &mut Thread, frame: &Frame) -> Option<Resume> {
     let pc = history.current(Some(loop_entry?))?.entry;
     history.loop_entries += 1;
     Some(Resume { pc, frame: frame.position() })
+}
+
+/// How many lanes the largest vector that optimised code has can hold.
+pub fn most_lanes(kind: Kind) -> i32 {
+    (vibe_optimizer::Options::new(Target::HOST, Features::host()).vector_bytes() >> size_shift(kind)) as i32
 }
 
 pub(super) fn compiler_options(vm: &Vm, method: &Method, loop_entry: Option<u16>) -> vibe_optimizer::Options {
