@@ -1,6 +1,5 @@
 //! Products of `BigInteger`'s magnitudes, column by column in 64-bit words.
 
-use smallvec::SmallVec;
 use vibe_contract::object::Ref;
 use vibe_macros::routine;
 
@@ -9,17 +8,33 @@ use crate::span::{Array, Span};
 /// More products of `int`s than this are left to Java code, which has safepoints.
 const MOST_PRODUCTS: usize = 1 << 24;
 
-/// Least significant first, where a magnitude has the most significant `int` first.
-type Words = SmallVec<[u64; 64]>;
-
+/// Lends at least so many words. Clearing them costs little beside the products.
 #[inline(always)]
-fn read_into(words: &mut Words, ints: Span<u32>) {
-    let odd = ints.len() % 2;
-    let pairs = ints.skip(odd).cast::<u64>();
-    words.extend((0..pairs.len()).rev().map(|index| pairs.get(index).rotate_left(32)));
-    if odd == 1 {
-        words.push(ints.get(0).into());
+fn with_scratch<R>(count: usize, body: impl FnOnce(&mut [u64]) -> R) -> R {
+    let (mut few, mut many, mut most);
+    body(if count <= 16 {
+        few = [0; 16];
+        &mut few
+    } else if count <= 128 {
+        many = [0; 128];
+        &mut many
+    } else {
+        most = vec![0; count];
+        &mut most
+    })
+}
+
+/// Reads a magnitude, which has its most significant `int` first, into words that have it last.
+#[inline(always)]
+fn read<'w>(scratch: &mut &'w mut [u64], ints: Span<u32>) -> &'w [u64] {
+    let words = scratch.split_off_mut(..ints.len().div_ceil(2)).unwrap_or_default();
+    for (index, word) in words.iter_mut().enumerate() {
+        *word = match ints.len() - 2 * index {
+            1 => ints.get(0).into(),
+            end => ints.read::<u64>(end - 2).rotate_left(32),
+        };
     }
+    words
 }
 
 /// Drops what does not fit, which is zero.
@@ -72,6 +87,15 @@ impl Column {
         }
     }
 
+    /// Without a right factor, the left is squared.
+    #[inline(always)]
+    fn add_factors(&mut self, left: &[u64], right: Option<&[u64]>, column: usize) {
+        match right {
+            Some(right) => self.add_products(left, right, column),
+            None => self.add_square(left, column),
+        }
+    }
+
     /// Gives the column's word, and keeps the carry.
     #[inline(always)]
     fn next(&mut self) -> u64 {
@@ -81,7 +105,6 @@ impl Column {
     }
 }
 
-/// Without a right factor, the left is squared.
 #[inline(always)]
 fn product(left: Span<u32>, right: Option<Span<u32>>, result: Array<u32>) -> Option<Ref> {
     let right_length = right.unwrap_or(left).len();
@@ -89,19 +112,18 @@ fn product(left: Span<u32>, right: Option<Span<u32>>, result: Array<u32>) -> Opt
         return None;
     }
     let target = result.range(0, (left.len() + right_length) as i32)?;
-    let (mut left_words, mut right_words, mut sum) = (Words::new(), Words::new(), Column::default());
-    read_into(&mut left_words, left);
-    if let Some(right) = right {
-        read_into(&mut right_words, right);
-    }
-    let (left_words, right_words) = (&left_words[..], &right_words[..]);
-    for column in 0..target.len().div_ceil(2) {
-        match right {
-            Some(_) => sum.add_products(left_words, right_words, column),
-            None => sum.add_square(left_words, column),
-        }
-        write_word(target, column, sum.next());
-    }
+    with_scratch(
+        target.len() / 2 + 1,
+        #[inline(always)]
+        |mut scratch| {
+            let (left, mut sum) = (read(&mut scratch, left), Column::default());
+            let right = right.map(|right| read(&mut scratch, right));
+            for column in 0..target.len().div_ceil(2) {
+                sum.add_factors(left, right, column);
+                write_word(target, column, sum.next());
+            }
+        },
+    );
     Some(result.to_ref())
 }
 
@@ -123,21 +145,31 @@ fn montgomery(
     result: Array<u32>,
 ) -> Option<Ref> {
     let target = result.range(0, length).filter(|target| length % 2 == 0 && target.len().pow(2) <= MOST_PRODUCTS)?;
-    let (mut left_words, mut right_words, mut modulus_words) = (Words::new(), Words::new(), Words::new());
-    read_into(&mut left_words, left.range(0, length)?);
-    read_into(&mut modulus_words, modulus.range(0, length)?);
-    if let Some(right) = right {
-        read_into(&mut right_words, right.range(0, length)?);
-    }
-    let (left_words, right_words, modulus) = (&left_words[..], &right_words[..], &modulus_words[..]);
+    let (left, modulus) = (left.range(0, length)?, modulus.range(0, length)?);
+    let right = if let Some(right) = right { Some(right.range(0, length)?) } else { None };
+    with_scratch(
+        2 * target.len(),
+        #[inline(always)]
+        |mut scratch| {
+            let (left, modulus) = (read(&mut scratch, left), read(&mut scratch, modulus));
+            let right = right.map(|right| read(&mut scratch, right));
+            reduce_product((left, right), (modulus, inverse), &mut scratch[..modulus.len()], target);
+        },
+    );
+    Some(result.to_ref())
+}
+
+#[inline(always)]
+fn reduce_product(
+    (left, right): (&[u64], Option<&[u64]>),
+    (modulus, inverse): (&[u64], u64),
+    words: &mut [u64],
+    target: Span<u32>,
+) {
     // First the multiple of the modulus that clears the low half. The high half then takes the place of spent words.
-    let (mut words, mut sum, count) = (Words::from_elem(0, modulus.len()), Column::default(), modulus.len());
-    let words = &mut words[..];
+    let (mut sum, count) = (Column::default(), modulus.len());
     for column in 0..2 * count {
-        match right {
-            Some(_) => sum.add_products(left_words, right_words, column),
-            None => sum.add_square(left_words, column),
-        }
+        sum.add_factors(left, right, column);
         sum.add_products(&words[..column.min(count)], modulus, column);
         if column < count {
             words[column] = (sum.low as u64).wrapping_mul(inverse);
@@ -154,7 +186,6 @@ fn montgomery(
         (difference, borrow) = word.borrowing_sub(subtracted & mask, borrow);
         write_word(target, index, difference);
     }
-    Some(result.to_ref())
 }
 
 #[routine(vectors, any)]

@@ -24,8 +24,9 @@ pub fn copy_references(source: Object, from: usize, target: Object, to: usize, b
 
 #[routine]
 pub fn copy(_: Unused, source: Base, from: usize, target: Base, to: usize, bytes: usize) -> Option<()> {
+    let (source, target) = (source.at(from), target.at(to));
     // SAFETY: Java's promise. Copying owns nothing.
-    unsafe { thread.access_mapped(|| target.at(to).copy_from(source.at(from), bytes)) }
+    unsafe { thread.access_mapped(move || target.copy_from(source, bytes)) }
 }
 
 #[routine]

@@ -127,7 +127,7 @@ impl<T: Plain> Span<T> {
     #[inline(always)]
     pub fn range(self, start: i32, count: i32) -> Option<Self> {
         let (start, count) = (start as u32 as usize, count as u32 as usize);
-        (start + count <= self.length).then(|| self.skip(start).take(count))
+        if start + count <= self.length { Some(self.skip(start).take(count)) } else { None }
     }
 
     #[inline(always)]

@@ -1,6 +1,7 @@
 //! Throwing from Rust, and the stack traces that throwables record.
 
 use std::fmt::Display;
+use std::ops::ControlFlow;
 use std::sync::atomic::Ordering::Relaxed;
 
 use smallvec::SmallVec;
@@ -190,21 +191,31 @@ pub fn fill_in_stack_trace(t: &mut Thread, throwable: Handle) -> Throws<()> {
         return Ok(());
     }
     let class = throwable.class(t);
-    let is_own = |frame: &Frame, name: &[u8]| frame.method.name() == name && class.is_subtype_of(frame.method.class);
-    let mut frames = t
-        .frames()
-        .skip_while(|frame| is_own(frame, b"fillInStackTrace"))
-        .skip_while(|frame| is_own(frame, b"<init>"))
-        .peekable();
-    let is_shown = |frame: &Frame| options.show_hidden_frames || !frame.method.is_hidden();
-    let mut words = SmallVec::<[i64; 64]>::from_slice(&[frames.peek().is_some_and(|top| !is_shown(top)).into()]);
-    let mut unloadable = SmallVec::<[ClassRef; 16]>::new();
-    for frame in frames.filter(is_shown).take(options.max_stack_trace_depth) {
-        words.push((frame.method.address() << 16 | usize::from(frame.bci())) as i64);
-        if frame.method.class.can_unload() && unloadable.last() != Some(&frame.method.class) {
-            unloadable.push(frame.method.class);
+    let (mut words, mut unloadable) = (SmallVec::<[i64; 64]>::new(), SmallVec::<[ClassRef; 16]>::new());
+    // The names of the throwable's own methods that may still be on top.
+    let mut makers: &[&[u8]] = &[b"fillInStackTrace", b"<init>"];
+    words.push(0);
+    _ = t.frames().visit_places(|method, bci| {
+        let is_shown = options.show_hidden_frames || !method.is_hidden();
+        if !makers.is_empty() {
+            let position = makers.iter().position(|&name| name == method.name());
+            if let Some(position) = position.filter(|_| class.is_subtype_of(method.class)) {
+                makers = &makers[position..];
+                return ControlFlow::Continue(());
+            }
+            (makers, words[0]) = (&[], (!is_shown).into());
         }
-    }
+        if words.len() > options.max_stack_trace_depth {
+            return ControlFlow::Break(());
+        }
+        if is_shown {
+            words.push((method.address() << 16 | usize::from(bci)) as i64);
+            if method.class.can_unload() && unloadable.last() != Some(&method.class) {
+                unloadable.push(method.class);
+            }
+        }
+        ControlFlow::Continue(())
+    });
 
     let backtrace = t.new_array_of_kind(Kind::Reference, 1 + unloadable.len())?;
     let array = t.new_array_from(&words)?;

@@ -1,7 +1,10 @@
 //! The machine code of a method, and the words that it reads and writes.
 
 use std::io;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{
+    AtomicPtr, AtomicU64,
+    Ordering::{Acquire, Relaxed, Release},
+};
 use std::sync::{Arc, OnceLock};
 
 use once_cell::race::OnceBox;
@@ -46,6 +49,9 @@ pub(crate) struct Baseline {
 struct Later {
     resumable: OnceLock<Baseline>,
     history: RwLock<History>,
+    /// One of its versions or null, so that a stack walk seldom needs the lock. It is cleared only while the world
+    /// is stopped.
+    likeliest: AtomicPtr<Optimized>,
 }
 
 pub(crate) struct Code {
@@ -106,6 +112,18 @@ impl Code {
         Some(self.later.get()?.history.read())
     }
 
+    /// Has stack walks try first this version, which is in the history.
+    pub fn expect_frames_of(&self, version: &Arc<Optimized>) {
+        self.later().likeliest.store(Arc::as_ptr(version).cast_mut(), Release);
+    }
+
+    /// The world is stopped.
+    pub fn forget(&self, version: &Arc<Optimized>) {
+        let Later { history, likeliest, .. } = self.later();
+        _ = likeliest.compare_exchange(Arc::as_ptr(version).cast_mut(), std::ptr::null_mut(), Relaxed, Relaxed);
+        history.write().versions.retain(|other| !Arc::ptr_eq(other, version));
+    }
+
     pub(super) fn resumable(&self, compile: impl FnOnce() -> Baseline) -> &Baseline {
         self.later().resumable.get_or_init(compile)
     }
@@ -118,6 +136,21 @@ impl Code {
     /// The result is used only while a frame has this address to return to, which keeps optimised code from being freed.
     #[inline]
     pub(super) unsafe fn running_at(&self, return_address: usize) -> Option<Running<'_>> {
+        if self.plain.machine.has_return_address(return_address) {
+            return Some(Running::Baseline(&self.plain));
+        }
+        // SAFETY: the history owns it, and no stack is walked while another thread has stopped the world.
+        match unsafe { self.later.get()?.likeliest.load(Acquire).as_ref() } {
+            Some(code) if code.machine.has_return_address(return_address) => Some(Running::Optimized(code)),
+            // SAFETY: the caller's promise.
+            _ => unsafe { self.search_for(return_address) },
+        }
+    }
+
+    /// # Safety
+    /// As for [`Code::running_at`].
+    #[cold]
+    unsafe fn search_for(&self, return_address: usize) -> Option<Running<'_>> {
         if let Some(baseline) = self.variants().find(|variant| variant.machine.has_return_address(return_address)) {
             return Some(Running::Baseline(baseline));
         }

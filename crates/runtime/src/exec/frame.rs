@@ -4,6 +4,7 @@
 //! `vibe_contract::frame` describes them for as long as a [`Frame`] is used.
 
 use std::mem::offset_of;
+use std::ops::ControlFlow;
 use std::ptr::with_exposed_provenance_mut;
 
 use vibe_baseline::{Phase, Place};
@@ -76,7 +77,7 @@ pub struct Frame {
 
 impl Frame {
     /// The innermost activation in a frame whose record is that of `method`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(
         method: MethodRef,
         pointer: FramePointer,
@@ -100,6 +101,7 @@ impl Frame {
     }
 
     /// The first activation from this link of the state on.
+    #[inline(always)]
     fn at_link(&self, mut link: Link) -> Option<Frame> {
         let (code, point) = self.optimized()?;
         loop {
@@ -123,6 +125,24 @@ impl Frame {
     #[inline]
     pub(super) fn inliner(&self) -> Option<Frame> {
         self.at_link(self.description()?.parent)
+    }
+
+    /// Visits the method and bytecode index of this activation and its inliners, without making a frame of each.
+    #[inline(always)]
+    pub(super) fn visit_places(self, mut visit: impl FnMut(MethodRef, u16) -> ControlFlow<()>) -> ControlFlow<()> {
+        match self.whereabouts {
+            Whereabouts::Baseline(code, Some(offset)) => visit(self.method, code.metadata.safepoint(offset).bci),
+            Whereabouts::Optimized(code, _, mut link @ 1..) => {
+                while let Some(description) = code.metadata.describe(link) {
+                    if let Scope::Frame { method, bci } = description.scope {
+                        visit(code.methods[method.0 as usize], bci)?;
+                    }
+                    link = description.parent;
+                }
+                ControlFlow::Continue(())
+            }
+            _ => visit(self.method, 0),
+        }
     }
 
     pub(crate) fn and_inliners(&self) -> impl Iterator<Item = Frame> + use<> {

@@ -1,5 +1,6 @@
 //! Walking a thread's Java frames, under the invariant of [`super::frame`].
 
+use std::ops::ControlFlow;
 use std::sync::atomic::Ordering::Relaxed;
 
 use vibe_contract::frame::{CALLER_FRAME, DIVERTED_RETURN, ENTRY_MARKER, METHOD, RETURN_ADDRESS, TRAP_MARKER};
@@ -46,7 +47,7 @@ impl Bookmark {
 
     /// The innermost activation of the next frame before the entry frame by which Rust called these, at which this
     /// then rests. Also gives the frame that returns to it, unless that has been diverted.
-    #[inline]
+    #[inline(always)]
     pub(super) fn next_in_stretch(&mut self, stubs: &Stubs) -> Option<(Frame, Option<FramePointer>)> {
         let trap = Some(self.pointer).filter(|pointer| pointer.word(METHOD) == TRAP_MARKER);
         if trap.is_some() {
@@ -68,7 +69,7 @@ impl<'t> Frames<'t> {
         self.at
     }
 
-    #[inline]
+    #[inline(always)]
     fn next_frame(&mut self) -> Option<(Frame, Option<FramePointer>)> {
         loop {
             if self.at.pointer.0 != 0
@@ -79,6 +80,18 @@ impl<'t> Frames<'t> {
             let outer = self.at.exit_count.checked_sub(1)?;
             self.at = Bookmark::new(self.exits[outer], 0, outer);
         }
+    }
+
+    /// Visits each activation's method and bytecode index, faster than the iterator gives them.
+    #[inline]
+    pub fn visit_places(mut self, mut visit: impl FnMut(MethodRef, u16) -> ControlFlow<()>) -> ControlFlow<()> {
+        if let Some(inliner) = self.at.inliner {
+            inliner.visit_places(&mut visit)?;
+        }
+        while let Some((frame, _)) = self.next_frame() {
+            frame.visit_places(&mut visit)?;
+        }
+        ControlFlow::Continue(())
     }
 
     /// One activation for each frame.

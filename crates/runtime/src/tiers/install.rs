@@ -67,6 +67,7 @@ fn install(t: &Thread, mut compiled: Compiled, keys: &Keys, loop_entry: Option<u
         history.earlier_counts = method.counts();
         if loop_entry.is_none() {
             history.loop_entries = 0;
+            method.get().running_code().expect_frames_of(&code);
             method.record.entry.store(code.entry, Release);
         }
         drop(history);

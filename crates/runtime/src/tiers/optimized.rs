@@ -128,7 +128,7 @@ impl Tiers {
             let stays = code.is_running.swap(false, Relaxed) || !code.is_retired.load(Relaxed);
             if !stays {
                 code.is_revoked.store(true, Relaxed);
-                code.root().get().running_code().history().write().versions.retain(|other| !Arc::ptr_eq(other, code));
+                code.root().get().running_code().forget(code);
                 has_freed = true;
             }
             stays
