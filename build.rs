@@ -1,6 +1,7 @@
 //! The link step of the VM and of the selector: turns the package's `jvm_exports.def` into its symbols.
 
 use std::error::Error;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -8,9 +9,25 @@ use std::{env, fs};
 /// The symbol version that the JDK's libraries, and hosts linked against HotSpot, ask for.
 const VERSION: &str = "SUNWprivate_1.1";
 
+/// The cache is for one build alone.
+fn hash_sources(path: &Path, hasher: &mut DefaultHasher) -> std::io::Result<()> {
+    if path.is_dir() && !path.ends_with("tests") {
+        let mut paths = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
+        paths.sort();
+        paths.iter().try_for_each(|path| hash_sources(path, hasher))?;
+    } else if path.is_file() {
+        println!("cargo::rerun-if-changed={}", path.display());
+        fs::read(path)?.hash(hasher);
+    }
+    Ok(())
+}
+
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=jvm_exports.def");
     let out = PathBuf::from(env::var("OUT_DIR")?);
+    let mut sources = DefaultHasher::new();
+    ["Cargo.lock", "crates", "src"].iter().try_for_each(|path| hash_sources(Path::new(path), &mut sources))?;
+    println!("cargo::rustc-env=VIBE_BUILD={:016x}", sources.finish());
     let list = fs::read_to_string("jvm_exports.def")?;
     let (mut source, mut names) = (String::new(), Vec::new());
     for line in list.lines().filter(|line| !line.starts_with('#')) {

@@ -125,7 +125,7 @@ unsafe fn create(arguments: &InitArgs) -> Result<*const ThreadData, Refusal> {
 
     // The launcher gets HotSpot's ways, which end the process. Any other host gets an error.
     let is_launched = options.is_launched();
-    if options.exit_after_output || options.dump_archive {
+    if options.exit_after_output || options.dump_archive && !is_launched {
         return if is_launched {
             host::exit(0)
         } else {
@@ -143,6 +143,7 @@ unsafe fn create(arguments: &InitArgs) -> Result<*const ThreadData, Refusal> {
         Refusal::new(JNI_ERR, problem.as_deref().unwrap_or("The boot layer could not be made: see standard error"))
     };
     let boundary = Boundary {
+        build: env!("VIBE_BUILD"),
         jni_functions: jni::table(options.check_jni),
         find_native: natives::find,
         report_fault: crash::report_fault,
@@ -154,7 +155,14 @@ unsafe fn create(arguments: &InitArgs) -> Result<*const ThreadData, Refusal> {
         .map_err(|problem| fail(Some(problem)))?;
     host::occupy(vm.clone());
     // SAFETY: there was no VM to be attached to.
-    unsafe { boot::boot(&vm) }.map_err(fail)
+    let thread = unsafe { boot::boot(&vm) }.map_err(fail)?;
+    if vm.options.dump_archive {
+        // SAFETY: booting left this thread in native state.
+        unsafe { vibe_runtime::Thread::enter(&*thread, vibe_runtime::cache::save_boot_image) }
+            .map_err(|problem| fail(Some(problem)))?;
+        host::exit(0);
+    }
+    Ok(thread)
 }
 
 /// # Safety

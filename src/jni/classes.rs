@@ -20,7 +20,7 @@ fn define_class(
 ) -> Throws<ClassRef> {
     // SAFETY: JNI requires that many bytes.
     let bytes = unsafe { slice(bytes, length.max(0) as usize) };
-    loading::define(t, NewClass { name: name.map(CStr::to_bytes), ..NewClass::new(loader, bytes.into()) })
+    loading::define(t, NewClass { name: name.map(CStr::to_bytes), ..NewClass::new(loader, bytes.to_vec().into()) })
 }
 
 /// The loader of the running native method, of the class that is loading a library, or else the system loader.

@@ -38,7 +38,7 @@ unsafe fn new_class<'a>(
     let name = name.map(|name| checked_name(t, name, jdk::NoClassDefFoundError)).transpose()?;
     // SAFETY: the caller's promise.
     let bytes = unsafe { crate::glue::slice(bytes, length.max(0) as usize) };
-    Ok(NewClass { name, protection_domain, ..NewClass::new(loader, bytes.into()) })
+    Ok(NewClass { name, protection_domain, ..NewClass::new(loader, bytes.to_vec().into()) })
 }
 
 /// Backs JNI's `DefineClass` and `Unsafe.defineClass`.

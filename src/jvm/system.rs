@@ -73,6 +73,7 @@ pub extern "C" fn JVM_BeforeHalt() {}
 #[entry(no_env)]
 fn JVM_Halt(t: &mut Thread, status: i32) {
     t.vm().tiers.report_at_exit(t.vm());
+    vibe_runtime::cache::save(t);
     t.vm().threads.freeze_others(t);
     crate::host::exit(status);
 }

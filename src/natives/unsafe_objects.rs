@@ -25,10 +25,10 @@ fn define_class(
     protection_domain: Option<Handle>,
 ) -> Throws<ClassRef> {
     let bytes = bytes.get(t).bytes().get(start as usize..).and_then(|rest| rest.get(..length as usize)).map(Box::from);
-    let bytes = bytes.ok_or_else(|| t.throw_plain(jdk::ArrayIndexOutOfBoundsException))?;
+    let bytes: Box<[u8]> = bytes.ok_or_else(|| t.throw_plain(jdk::ArrayIndexOutOfBoundsException))?;
     let name: Option<Vec<u8>> =
         name.map(|name| name.to_mutf8(t).iter().map(|&byte| if byte == b'.' { b'/' } else { byte }).collect());
-    loading::define(t, NewClass { name: name.as_deref(), protection_domain, ..NewClass::new(loader, bytes) })
+    loading::define(t, NewClass { name: name.as_deref(), protection_domain, ..NewClass::new(loader, bytes.into()) })
 }
 
 #[entry]

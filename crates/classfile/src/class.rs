@@ -11,7 +11,7 @@ use crate::{mutf8, version};
 
 /// A class file, with tables of offsets into it.
 pub struct RomClass {
-    pub(crate) bytes: Box<[u8]>,
+    pub(crate) bytes: bytes::Bytes,
     /// Where each constant's tag is.
     pub(crate) constants: Box<[u32]>,
     /// Where the access flags are, right after the pool.
@@ -30,7 +30,7 @@ pub struct RomClass {
 }
 
 /// Rare things that the format checks came across.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Quirks {
     /// Old compilers marked synthetic classes and members with an attribute instead of a flag.
     pub has_synthetic_attributes: bool,
@@ -42,6 +42,15 @@ impl RomClass {
     /// The class file, unchanged.
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
+    }
+
+    pub fn shared_bytes(&self) -> bytes::Bytes {
+        self.bytes.clone()
+    }
+
+    /// Whether the format checks found nothing that parsing without them would miss.
+    pub fn is_plain(&self) -> bool {
+        self.quirks == Quirks::default()
     }
 
     pub fn minor_version(&self) -> u16 {

@@ -1,7 +1,7 @@
 //! The types that a field, an array element or a parameter can have.
 
 /// A Java type, with all reference types as one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[repr(u8)]
 pub enum Kind {
     Boolean,

@@ -38,7 +38,7 @@ pub struct ParseOptions {
 }
 
 impl RomClass {
-    pub fn parse(bytes: Box<[u8]>, options: ParseOptions) -> Result<RomClass, FormatError> {
+    pub fn parse(bytes: bytes::Bytes, options: ParseOptions) -> Result<RomClass, FormatError> {
         let (constants, header) = index_constants(&bytes, options)?;
         let mut class = RomClass {
             bytes,

@@ -1,6 +1,7 @@
 //! The `vibejvm` command.
 #![forbid(unsafe_code)]
 
+mod cache;
 mod doctor;
 mod files;
 mod home;
@@ -51,6 +52,14 @@ enum Action {
     Uninstall,
     /// Say which JDK and VM would run, and what is wrong
     Doctor,
+    /// Show, warm or clear the cache from which programs start warm
+    Cache {
+        /// The cache [default: vibejvm in XDG_CACHE_HOME, or else in ~/.cache]
+        #[arg(long, value_name = "DIR")]
+        folder: Option<PathBuf>,
+        #[command(subcommand)]
+        action: Option<cache::Action>,
+    },
 }
 
 fn main() -> ExitCode {
@@ -75,6 +84,7 @@ fn perform(Arguments { jdk, library, action }: Arguments) -> Result<()> {
         Action::Home { dir } => Home::plan(&jdk?.beneath_home()?, &package?)?.make(&dir),
         Action::Install => install::install(&jdk?, &package?),
         Action::Uninstall => install::uninstall(&jdk?),
+        Action::Cache { folder, action } => cache::perform(action, folder, jdk, package),
         Action::Doctor => doctor::examine(jdk, package),
     }
 }

@@ -1,10 +1,8 @@
 //! `java` on VibeJVM.
 
-use std::env;
 use std::ffi::OsString;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -26,7 +24,9 @@ pub fn run(jdk: &Jdk, package: &Package, arguments: &[OsString]) -> Result<()> {
 pub fn launcher(jdk: &Jdk, package: &Package) -> Result<Command> {
     let home = Home::plan(jdk, package)?;
     let name = BuildHasherDefault::<DefaultHasher>::new().hash_one((&jdk.root, &package.library));
-    let folder = cache().map(|cache| cache.join(format!("vibejvm/homes/{name:016x}")));
+    let folder = vibe_cache::default_folder().map(|path| vibe_cache::Folder { path, most_bytes: u64::MAX });
+    // Made here, the folder would otherwise get the user's ordinary permissions, which the VM may not trust.
+    let folder = folder.inspect(|cache| _ = cache.prepare()).map(|cache| cache.path.join(format!("homes/{name:016x}")));
     if let Some(folder) = folder.filter(|folder| home.is_made_in(folder) || home.make(folder).is_ok()) {
         let mut java = Command::new(folder.join("bin/java"));
         java.env_remove(ALTERNATE_VM);
@@ -40,9 +40,4 @@ pub fn launcher(jdk: &Jdk, package: &Package) -> Result<Command> {
     // `-server` overrides the variable. HotSpot then refuses the option, so the program cannot end up there unnoticed.
     java.envs(folder.map(|folder| (ALTERNATE_VM, folder))).arg("-XX:+UseVibe");
     Ok(java)
-}
-
-fn cache() -> Option<PathBuf> {
-    let named = env::var_os("XDG_CACHE_HOME").filter(|folder| Path::new(folder).is_absolute());
-    named.map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cache")))
 }

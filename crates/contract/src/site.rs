@@ -52,7 +52,7 @@ pub enum DirectCall {
     Final,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum LinkedCall {
     /// Each `invokedynamic` instruction is linked on its own.
     Dynamic { index: u16, bci: u16 },

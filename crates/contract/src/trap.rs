@@ -8,7 +8,7 @@
 use crate::site::{ArrayType, PlacedSite};
 
 /// A general register, by its hardware number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Register(pub u8);
 
 /// The registers of the code that trapped, by hardware number. Only those that it may use are filled.

@@ -1,7 +1,7 @@
 //! Constants that are written into code after it has been assembled.
 
 /// Where a constant goes. It is plain data, so that it can be stored with the code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Hole {
     /// From the start of the code.
     pub offset: u32,

@@ -96,7 +96,7 @@ pub enum Refusal {
 }
 
 /// What must be written into the code before it runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Relocation {
     Symbol(Symbol),
     /// The upper half of a new instance's header.

@@ -11,7 +11,7 @@ use crate::oracle::{ClassKey, MethodKey};
 
 /// Why control has left the code. All but a call and a fault are traps, after which all registers are as they were
 /// but for the one named as the result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Request {
     /// An exception that a handler of the frame catches goes on at `landing_pad`, unless that is 0.
     Call {
@@ -68,7 +68,7 @@ pub enum Request {
 /// An offset into the bytes, or 0 for none.
 pub type Link = u32;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Point {
     pub return_offset: u32,
     pub request: Request,
@@ -115,6 +115,7 @@ pub struct Description<'a> {
     entries: Reader<'a>,
 }
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Metadata {
     /// By ascending offset.
     pub(crate) points: Box<[Point]>,

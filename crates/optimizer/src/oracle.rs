@@ -10,7 +10,7 @@ use crate::ir::Reason;
 
 macro_rules! keys {
     ($($key:ident $prefix:literal),*) => {$(
-        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
         pub struct $key(pub u32);
 
         impl std::fmt::Debug for $key {
@@ -38,7 +38,7 @@ pub trait Oracle<'v> {
 }
 
 /// A `u16` after a method is an index into its constant pool.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Query {
     Class(MethodKey, u16),
     /// Known only if the instruction would pass its checks, as are the three kinds of call.
@@ -102,7 +102,7 @@ impl Query {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Answer {
     Unknown,
     /// A primitive, a truth value or null. An `int` is sign-extended, and a floating value is its bits.

@@ -185,7 +185,8 @@ impl Parser {
             ("-Xprof", "") => self.options.warn("Ignoring option -Xprof; support was removed in 10.0"),
             ("-Xnoclassgc", "") => self.switch("ClassUnloading", false),
             ("-Xbatch", "") => self.switch("BackgroundCompilation", false),
-            ("-native", "") | ("-Xshare", ":on" | ":auto" | ":off") => {}
+            ("-Xshare", ":on" | ":auto" | ":off") => self.switch("UseCache", tail != ":off"),
+            ("-native", "") => {}
             _ if name.starts_with("-Xmaxf") || name.starts_with("-Xminf") => {
                 let bad = |_| format!("Bad {} heap free percentage size: {option}", &option[2..5]);
                 option["-Xmaxf".len()..].parse::<f64>().map_err(bad)?;

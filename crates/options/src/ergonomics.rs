@@ -52,6 +52,11 @@ impl Options {
         self.verbose_class = self.logs.wants(Topic::ClassLoad);
         self.verbose_gc = self.logs.wants(Topic::Gc);
         self.verbose_jni = self.logs.wants(Topic::JniResolve);
+        self.cache = crate::CacheOptions {
+            is_enabled: flags.is_on("UseCache"),
+            folder: Some(flags.value("CacheDirectory").to_string()).filter(|folder| !folder.is_empty()).map(Into::into),
+            most_bytes: if let crate::Value::Integer(bytes) = flags.value("MaxCacheSize") { bytes as u64 } else { 0 },
+        };
         self.check_jni = flags.is_on("CheckJNICalls");
         self.print_compilation = flags.is_on("PrintCompilation");
         self.print_assembly = flags.is_on("PrintAssembly");

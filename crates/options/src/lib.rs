@@ -44,6 +44,7 @@ pub struct Options {
     /// Where `-Xlog` and `-verbose` send their lines.
     pub logs: Logs,
     pub optimizer: OptimizerOptions,
+    pub cache: CacheOptions,
 
     pub min_heap: usize,
     pub max_heap: usize,
@@ -85,6 +86,14 @@ pub struct Options {
     /// `usize::MAX` if there is no limit.
     pub max_stack_trace_depth: usize,
     pub stack_trace_in_throwable: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct CacheOptions {
+    pub is_enabled: bool,
+    /// `None` for the user's own.
+    pub folder: Option<PathBuf>,
+    pub most_bytes: u64,
 }
 
 const WARNING: &str = "VibeJVM 64-Bit Server VM warning: ";

@@ -12,14 +12,16 @@ pub enum Topic {
     Gc,
     ClassLoad,
     JniResolve,
+    Cache,
 }
 
 impl Topic {
-    pub(crate) const ALL: [Topic; 3] = [Topic::Gc, Topic::ClassLoad, Topic::JniResolve];
+    pub(crate) const ALL: [Topic; 4] = [Topic::Gc, Topic::ClassLoad, Topic::JniResolve, Topic::Cache];
 
     pub(crate) fn tags(self) -> &'static [&'static str] {
         match self {
             Topic::Gc => &["gc"],
+            Topic::Cache => &["cds"],
             Topic::ClassLoad => &["class", "load"],
             Topic::JniResolve => &["jni", "resolve"],
         }

@@ -3,6 +3,7 @@
 use crate::method_pattern::MethodPattern;
 use crate::table::Value;
 use crate::{Flags, Parsed, sources, text};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 /// Chosen by the last of `-Xmixed`, `-Xint` and `-Xcomp`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -83,6 +84,12 @@ impl Default for OptimizerOptions {
 }
 
 impl OptimizerOptions {
+    /// Differs between options under which a method could be compiled differently.
+    pub fn fingerprint(&self) -> u64 {
+        let relevant = (self.is_eager, self.inlines, self.stress_interval, &self.disabled_passes, &self.only_listed);
+        BuildHasherDefault::<DefaultHasher>::new().hash_one((relevant, format!("{:?}", self.rules)))
+    }
+
     pub(crate) fn new(flags: &Flags, mode: ExecutionMode) -> Parsed<OptimizerOptions> {
         let given = |name| if flags.is_set(name) { flags.value(name).to_string() } else { String::new() };
         let Value::Double(threshold_scaling) = flags.value("CompileThresholdScaling") else {

@@ -8,6 +8,7 @@ mod code;
 mod descriptors;
 mod exit_hook;
 mod fault;
+mod file;
 mod library;
 mod memory;
 #[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
@@ -24,6 +25,7 @@ pub use code::CodeSpace;
 pub use descriptors::close_duplicates;
 pub use exit_hook::ExitHook;
 pub use fault::{Fault, FaultGuard};
+pub use file::{MappedFile, OPEN_PLAIN_FILE, check_writable, file_size_limit, user_id};
 pub use library::{keeping_float_mode, library_path_of, own_library_path};
 pub use memory::{Reservation, address_space_limit, page_size};
 pub use native::fence::Fence;

@@ -8,6 +8,7 @@ use vibe_classfile::{ParseOptions, RomClass};
 use vibe_heap::{Heap, HeapOptions};
 use vibe_options::Options;
 
+use crate::cache::Cache;
 use crate::class::{MirrorFields, create_basic_types, create_mirror, mirror_bytes};
 use crate::exec::{Compiler, Libraries};
 use crate::loading::{BootPath, Loaders};
@@ -29,9 +30,10 @@ pub fn create(options: Options, java_home: PathBuf, boundary: Boundary) -> Resul
     if library_folders.any(|folder| folder.len() >= libc::PATH_MAX as usize) {
         return Err("The VM tried to use a path that exceeds the maximum path length for this system. See sun.boot.library.path.".into());
     }
-    let boot_path = BootPath::open(&java_home, &options)
+    let cache = Cache::open(&options, boundary.build, &java_home);
+    let boot_path = BootPath::open(&java_home, &options, cache.as_ref())
         .map_err(|error| format!("Cannot use the JDK at {}: {error}", java_home.display()))?;
-    let java_lang_class = read_java_lang_class(&boot_path, &java_home)?;
+    let java_lang_class = read_java_lang_class(&boot_path, cache.as_ref(), &java_home)?;
     let heap = Heap::new(HeapOptions {
         min_bytes: options.min_heap,
         max_bytes: options.max_heap,
@@ -44,6 +46,7 @@ pub fn create(options: Options, java_home: PathBuf, boundary: Boundary) -> Resul
     let vm = Vm {
         loaders: Loaders::new(boot_path, compiler.entries().stubs.compile_then_enter),
         tiers: Default::default(),
+        cache,
         libraries: Libraries::new(&java_home),
         options,
         java_home,
@@ -78,10 +81,10 @@ pub fn create(options: Options, java_home: PathBuf, boundary: Boundary) -> Resul
 }
 
 /// Its layout is needed before any class can be made, and its version is the JDK's.
-fn read_java_lang_class(boot_path: &BootPath, java_home: &Path) -> Result<RomClass, String> {
+fn read_java_lang_class(boot_path: &BootPath, cache: Option<&Cache>, java_home: &Path) -> Result<RomClass, String> {
     let home = java_home.display();
     let bytes = boot_path
-        .find(Some("java.base"), jdk::Class.name.as_bytes())
+        .find(cache, Some("java.base"), jdk::Class.name.as_bytes())
         .ok_or(format!("The JDK at {home} has no java.base"))?
         .bytes;
     let version = bytes.get(6..8).map_or(0, |version| u16::from_be_bytes([version[0], version[1]]));

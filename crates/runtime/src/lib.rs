@@ -5,6 +5,7 @@
 //! ours is held across a safepoint, which is why a running thread may block on any of them.
 
 pub mod boot;
+pub mod cache;
 pub mod class;
 pub mod exception;
 pub mod exec;

@@ -44,6 +44,7 @@ pub(crate) unsafe fn stop(current: &ThreadData) {
             let vm = t.vm();
             t.clear_exception();
             vm.tiers.report_at_exit(vm);
+            crate::cache::save(t);
             vm.foreign.shut_down();
             if vm.is_launched() {
                 // The process is about to end, which frees everything sooner.

@@ -20,6 +20,8 @@ use crate::tiers::Tiers;
 
 /// What the C boundary gives the runtime.
 pub struct Boundary {
+    /// Differs between builds of the VM.
+    pub build: &'static str,
     /// The address of the JNI function table.
     pub jni_functions: usize,
     /// The C function for a native method that only the VM provides, by class and name.
@@ -40,6 +42,7 @@ pub struct Vm {
     pub loaders: Loaders,
     pub compiler: Compiler,
     pub tiers: Tiers,
+    pub(crate) cache: Option<crate::cache::Cache>,
     pub libraries: Libraries,
     pub foreign: Foreign,
     pub collector: Collector,
@@ -66,7 +69,9 @@ impl Vm {
 
     /// Takes no lock, so a signal handler may ask.
     pub fn is_generated_code(&self, address: usize) -> bool {
-        self.compiler.space.contains(address) || self.tiers.installed.contains(address)
+        self.compiler.space.contains(address)
+            || self.tiers.installed.contains(address)
+            || self.cache.as_ref().is_some_and(|cache| cache.contains(address))
     }
 
     pub fn uptime_nanos(&self) -> i64 {

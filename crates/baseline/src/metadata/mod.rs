@@ -2,12 +2,15 @@
 
 mod packing;
 mod reference_locals;
+mod sections;
 
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
+use bytes::Bytes;
 use packing::Request;
 use reference_locals::ReferenceLocals;
+use sections::{Section, Sections};
 use smallvec::SmallVec;
 use vibe_classfile::RomMethod;
 use vibe_contract::frame;
@@ -47,19 +50,12 @@ pub(crate) struct Roots {
     pub slots: SlotList,
 }
 
-/// A list of frame slots: 0 if empty, else one more than the index of its last [`SlotNode`].
+/// A list of frame slots: 0 if empty, else one more than the index of its last node.
 /// Lists share their beginnings, as the stacks at successive safepoints do.
 pub(crate) type SlotList = u32;
 
 #[derive(Clone, Copy)]
-struct SlotNode {
-    slot: u32,
-    rest: SlotList,
-}
-
-#[derive(Clone, Copy)]
 struct Record {
-    return_offset: u32,
     slots: SlotList,
     request: Request,
     bci: u16,
@@ -74,30 +70,20 @@ pub(crate) enum Mark {
     SlowPath(u16),
 }
 
-/// What few methods have.
+/// What only code that is never stored has.
 #[derive(Default)]
 struct Extras {
-    handler_offsets: Box<[u32]>,
-    /// Traps with too many operands for a [`Request`].
-    large_traps: Vec<Trap>,
-    /// The return offset of a native wrapper's call of the C function.
-    native_call: u32,
     marks: Vec<(u32, Mark)>,
     /// In resumable code: for an instruction, where it starts, and where its call returns to.
     resume_points: BTreeMap<u16, u32>,
     return_points: BTreeMap<u16, u32>,
 }
 
+/// Records are by ascending offset, and sites by ascending word.
 pub struct Metadata {
-    /// By ascending offset.
-    records: Box<[Record]>,
-    slot_nodes: Box<[SlotNode]>,
-    /// By ascending word.
-    sites: Box<[PlacedSite]>,
+    sections: Sections,
     extras: Option<Box<Extras>>,
     locals: OnceLock<Box<ReferenceLocals>>,
-    is_synchronized: bool,
-    follows_bytecode: bool,
 }
 
 /// A method that takes a return offset panics unless a call or trap of this code returns there.
@@ -108,20 +94,36 @@ impl Metadata {
     }
 
     pub fn trap(&self, return_offset: u32) -> Trap {
-        let site = |word| self.sites[self.sites.partition_point(|site| site.word < word)];
-        let large = |index: usize| self.extras().large_traps[index];
-        self.record(return_offset).request.trap(site, large).expect("a call is no trap")
+        self.trap_of(self.record(return_offset)).expect("a call is no trap")
+    }
+
+    fn trap_of(&self, record: Record) -> Option<Trap> {
+        let sites = self.sections.rows::<2>(Section::Sites);
+        let unpack = |row: &[sections::Word; 2]| packing::unpack_site(row.map(u32::from_le_bytes));
+        let site = |word| {
+            unpack(&sites[sites.partition_point(|row| packing::word_of_site(u32::from_le_bytes(row[1])) < word)])
+        };
+        record.request.trap(site, |index| packing::unpack_large(self.sections.row(Section::LargeTraps, index)))
     }
 
     /// The return offset of the [`Trap::MemoryFault`] for the instruction at `offset`, if it is part of such an access.
     pub fn fault_trap(&self, offset: u32) -> Option<u32> {
-        let next = self.records.get(self.records.partition_point(|record| record.return_offset <= offset))?;
-        (next.request.is_trap() && self.trap(next.return_offset) == Trap::MemoryFault).then_some(next.return_offset)
+        let next = self.offsets().get(self.offsets().partition_point(|&[own]| u32::from_le_bytes(own) <= offset))?;
+        Some(u32::from_le_bytes(next[0])).filter(|&next| self.trap_of(self.record(next)) == Some(Trap::MemoryFault))
     }
 
     /// The landing pad for an entry of the exception table.
     pub fn handler_offset(&self, handler_index: usize) -> u32 {
-        self.extras().handler_offsets[handler_index]
+        self.sections.row::<1>(Section::HandlerOffsets, handler_index)[0]
+    }
+
+    /// Of code that is neither annotated nor resumable.
+    pub fn from_bytes(bytes: Bytes) -> Metadata {
+        Metadata { sections: Sections(bytes), extras: None, locals: OnceLock::new() }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.sections.0
     }
 
     /// Where resumable code runs the instruction at `bci`, given only the frame pointer.
@@ -135,46 +137,57 @@ impl Metadata {
     }
 
     pub fn sites(&self) -> impl Iterator<Item = PlacedSite> {
-        self.sites.iter().copied()
+        self.sections.rows(Section::Sites).iter().map(|row| packing::unpack_site(row.map(u32::from_le_bytes)))
     }
 
     /// Visits each live reference of a frame once. Without an offset, the frame is that of a native
     /// wrapper within its call of the C function.
     pub fn references(&self, method: RomMethod, return_offset: Option<u32>, mut visit: impl FnMut(Place)) {
-        let record = self.record(return_offset.unwrap_or_else(|| self.extras().native_call));
+        let [is_synchronized, follows_bytecode, native_call] = self.sections.row(Section::Summary, 0);
+        let (record, is_synchronized) = (self.record(return_offset.unwrap_or(native_call)), is_synchronized != 0);
         if record.request.precedes_frame() {
             return;
         }
         RegSet::new(record.registers.into(), 0).iter().for_each(|register| visit(Place::Register(register.into())));
-        if self.is_synchronized {
+        if is_synchronized {
             visit(Place::Frame(frame::LOCKED_OBJECT));
         }
-        let node = |list: SlotList| list.checked_sub(1).map(|index| self.slot_nodes[index as usize]);
+        let node = |list: SlotList| {
+            list.checked_sub(1).map(|index| self.sections.row::<2>(Section::SlotNodes, index as usize))
+        };
         let mut slots: SmallVec<[u32; 32]> =
-            std::iter::successors(node(record.slots), |last| node(last.rest)).map(|node| node.slot).collect();
-        if self.follows_bytecode {
+            std::iter::successors(node(record.slots), |&[_, rest]| node(rest)).map(|[slot, _]| slot).collect();
+        if follows_bytecode != 0 {
             let locals = self.locals.get_or_init(|| Box::new(ReferenceLocals::of(method)));
             locals.for_each(record.bci, |local| slots.push(local.into()));
         }
         // The virtual stack may name a local that counts anyway, and name it twice.
         slots.sort_unstable();
         slots.dedup();
-        slots.iter().for_each(|&slot| visit(Place::Frame(slot_offset(self.is_synchronized, slot))));
+        slots.iter().for_each(|&slot| visit(Place::Frame(slot_offset(is_synchronized, slot))));
     }
 
     /// The offset that each call and trap returns to, and what each trap asks for.
     pub fn safepoints(&self) -> impl Iterator<Item = (u32, Option<Trap>)> {
-        let trap = |record: &Record| record.request.is_trap().then(|| self.trap(record.return_offset));
-        self.records.iter().map(move |record| (record.return_offset, trap(record)))
+        self.offsets()
+            .iter()
+            .map(|&[offset]| u32::from_le_bytes(offset))
+            .map(|offset| (offset, self.trap_of(self.record(offset))))
     }
 
     pub(crate) fn marks(&self) -> &[(u32, Mark)] {
         self.extras.as_ref().map_or(&[], |extras| &extras.marks)
     }
 
+    fn offsets(&self) -> &[[sections::Word; 1]] {
+        self.sections.rows(Section::ReturnOffsets)
+    }
+
+    #[inline]
     fn record(&self, return_offset: u32) -> Record {
-        let index = self.records.binary_search_by_key(&return_offset, |record| record.return_offset);
-        self.records[index.expect("no safepoint at this offset")]
+        let index = self.offsets().binary_search_by_key(&return_offset, |&[offset]| u32::from_le_bytes(offset));
+        let [slots, request, place] = self.sections.row(Section::Records, index.expect("no safepoint at this offset"));
+        Record { slots, request: Request(request), bci: place as u16, registers: (place >> 16) as u16 }
     }
 
     fn extras(&self) -> &Extras {
@@ -185,8 +198,14 @@ impl Metadata {
 /// Collects [`Metadata`] while code is emitted.
 #[derive(Default)]
 pub(crate) struct Recorder {
-    records: Vec<Record>,
-    slot_nodes: Vec<SlotNode>,
+    return_offsets: Vec<u32>,
+    records: Vec<[u32; 3]>,
+    /// A slot, and the rest of its list.
+    slot_nodes: Vec<[u32; 2]>,
+    handler_offsets: Box<[u32]>,
+    /// Traps with too many operands for a [`Request`].
+    large_traps: Vec<[u32; 2]>,
+    native_call: u32,
     /// The beginnings of the latest list of slots, from the shortest.
     latest_list: SmallVec<[SlotList; 16]>,
     sites: Vec<PlacedSite>,
@@ -199,7 +218,13 @@ pub(crate) struct Recorder {
 impl Recorder {
     pub fn for_bytecode(length: usize) -> Recorder {
         let (records, sites) = (Vec::with_capacity(length / 2 + 2), Vec::with_capacity(length / 4));
-        Recorder { records, sites, slot_nodes: Vec::with_capacity(length / 4), ..Recorder::default() }
+        Recorder {
+            return_offsets: Vec::with_capacity(length / 2 + 2),
+            records,
+            sites,
+            slot_nodes: Vec::with_capacity(length / 4),
+            ..Recorder::default()
+        }
     }
 
     #[inline(always)]
@@ -229,9 +254,9 @@ impl Recorder {
         let mut list = 0;
         for (position, slot) in slots.enumerate() {
             match self.latest_list.get(position) {
-                Some(&known) if self.slot_nodes[known as usize - 1].slot == slot => list = known,
+                Some(&known) if self.slot_nodes[known as usize - 1][0] == slot => list = known,
                 _ => {
-                    self.slot_nodes.push(SlotNode { slot, rest: list });
+                    self.slot_nodes.push([slot, list]);
                     list = self.slot_nodes.len() as SlotList;
                     self.latest_list.truncate(position);
                     self.latest_list.push(list);
@@ -245,17 +270,11 @@ impl Recorder {
     #[inline]
     pub fn safepoint(&mut self, return_offset: u32, at: Safepoint, roots: Roots, trap: Option<Trap>) {
         let request = Request::new(at.phase, trap, |trap| {
-            let traps = &mut self.extras.get_or_insert_default().large_traps;
-            traps.push(trap);
-            traps.len() - 1
+            self.large_traps.push(packing::pack_large(trap));
+            self.large_traps.len() - 1
         });
-        self.records.push(Record {
-            return_offset,
-            slots: roots.slots,
-            request,
-            bci: at.bci,
-            registers: roots.registers,
-        });
+        self.return_offsets.push(return_offset);
+        self.records.push([roots.slots, request.0, u32::from(roots.registers) << 16 | u32::from(at.bci)]);
     }
 
     pub fn add_resume_point(&mut self, bci: u16, offset: u32) {
@@ -267,11 +286,11 @@ impl Recorder {
     }
 
     pub fn set_native_call(&mut self, return_offset: u32) {
-        self.extras.get_or_insert_default().native_call = return_offset;
+        self.native_call = return_offset;
     }
 
     pub fn set_handler_offsets(&mut self, offsets: Box<[u32]>) {
-        self.extras.get_or_insert_default().handler_offsets = offsets;
+        self.handler_offsets = offsets;
     }
 
     pub fn mark(&mut self, offset: u32, mark: Mark) {
@@ -279,15 +298,16 @@ impl Recorder {
     }
 
     pub fn finish(self, is_synchronized: bool, follows_bytecode: bool) -> Metadata {
-        // Copies, since shrinking in place would leave the allocator a hole after each.
-        Metadata {
-            records: self.records.as_slice().into(),
-            slot_nodes: self.slot_nodes.as_slice().into(),
-            sites: self.sites.as_slice().into(),
-            extras: self.extras,
-            locals: OnceLock::new(),
-            is_synchronized,
-            follows_bytecode,
-        }
+        let sites: SmallVec<[_; 64]> = self.sites.iter().map(|&site| packing::pack_site(site)).collect();
+        let sections = Sections::new([
+            &[is_synchronized.into(), follows_bytecode.into(), self.native_call],
+            &self.return_offsets,
+            self.records.as_flattened(),
+            self.slot_nodes.as_flattened(),
+            sites.as_flattened(),
+            &self.handler_offsets,
+            self.large_traps.as_flattened(),
+        ]);
+        Metadata { sections, extras: self.extras, locals: OnceLock::new() }
     }
 }

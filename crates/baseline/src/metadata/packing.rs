@@ -1,7 +1,7 @@
-//! A safepoint's phase and trap in 32 bits.
+//! A safepoint's phase and trap in one word, and a site in two.
 
 use vibe_classfile::Kind;
-use vibe_contract::site::{ArrayType, PlacedSite};
+use vibe_contract::site::{ArrayType, DirectCall, LinkedCall, PlacedSite, Site};
 use vibe_contract::trap::{Register, Trap};
 
 use super::Phase;
@@ -12,7 +12,7 @@ use super::Phase;
 ///
 /// The operand may be a site's word: each takes more than a byte of bytecode, so 16 bits do.
 #[derive(Clone, Copy)]
-pub struct Request(u32);
+pub struct Request(pub u32);
 
 /// Numbers the cases of [`Request`].
 macro_rules! tags {
@@ -72,10 +72,6 @@ impl Request {
         [Phase::Entry, Phase::Body, Phase::Exit][self.0 as usize >> 6 & 3]
     }
 
-    pub fn is_trap(self) -> bool {
-        self.tag() != Tag::Call
-    }
-
     /// Whether the code traps before it has stored anything in its slots.
     pub fn precedes_frame(self) -> bool {
         matches!(self.tag(), Tag::StackOverflow | Tag::AbstractMethod | Tag::InvalidCode)
@@ -118,4 +114,68 @@ impl Request {
     fn tag(self) -> Tag {
         TAGS[self.0 as usize & 63]
     }
+}
+
+pub fn pack_large(trap: Trap) -> [u32; 2] {
+    let Trap::NewMultiArray { index, dimensions, lengths, result } = trap else { unreachable!("{trap:?} is small") };
+    [u32::from(index) << 16 | u32::from(dimensions) << 8 | u32::from(result.0), lengths as u32]
+}
+
+pub fn unpack_large([first, lengths]: [u32; 2]) -> Trap {
+    Trap::NewMultiArray {
+        index: (first >> 16) as u16,
+        dimensions: (first >> 8) as u8,
+        lengths: lengths as i32,
+        result: Register(first as u8),
+    }
+}
+
+/// ```text
+/// | index: 16 | sort: 8 | variant: 8 |    | word: 16 | bci: 16 |
+/// ```
+pub fn pack_site(PlacedSite { site, word }: PlacedSite) -> [u32; 2] {
+    let linked = |sort, call| match call {
+        LinkedCall::Dynamic { index, bci } => (sort, index, 1, bci),
+        LinkedCall::Polymorphic { index } => (sort, index, 0, 0),
+    };
+    let (sort, index, variant, bci) = match site {
+        Site::Field { index, is_static, is_write, flag_volatile } => {
+            (0, index, u8::from(is_static) | u8::from(is_write) << 1 | u8::from(flag_volatile) << 2, 0)
+        }
+        Site::Constant { index } => (1, index, 0, 0),
+        Site::Direct { index, kind } => (2, index, kind as u8, 0),
+        Site::Dispatch { index, is_special } => (3, index, is_special.into(), 0),
+        Site::Invoker(call) => linked(4, call),
+        Site::Appendix(call) => linked(5, call),
+        Site::Instance { index } => (6, index, 0, 0),
+        Site::ArrayOf { index } => (7, index, 0, 0),
+        Site::Type { index } => (8, index, 0, 0),
+    };
+    [u32::from(index) << 16 | sort << 8 | u32::from(variant), word << 16 | u32::from(bci)]
+}
+
+pub fn word_of_site(second: u32) -> u32 {
+    second >> 16
+}
+
+#[inline]
+pub fn unpack_site([first, second]: [u32; 2]) -> PlacedSite {
+    let (index, has) = ((first >> 16) as u16, |bit: u32| first >> bit & 1 != 0);
+    let linked =
+        if has(0) { LinkedCall::Dynamic { index, bci: second as u16 } } else { LinkedCall::Polymorphic { index } };
+    let site = match (first >> 8) as u8 {
+        0 => Site::Field { index, is_static: has(0), is_write: has(1), flag_volatile: has(2) },
+        1 => Site::Constant { index },
+        2 => Site::Direct {
+            index,
+            kind: [DirectCall::Static, DirectCall::Special, DirectCall::Final][first as usize & 3],
+        },
+        3 => Site::Dispatch { index, is_special: has(0) },
+        4 => Site::Invoker(linked),
+        5 => Site::Appendix(linked),
+        6 => Site::Instance { index },
+        7 => Site::ArrayOf { index },
+        _ => Site::Type { index },
+    };
+    PlacedSite { site, word: word_of_site(second) }
 }

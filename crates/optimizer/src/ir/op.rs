@@ -134,7 +134,7 @@ impl Boxed {
 }
 
 /// A number that is known once the code is installed. A class id is an `int`, and the addresses are `long`s.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Symbol {
     ClassId(ClassKey),
     Class(ClassKey),
@@ -224,7 +224,7 @@ pub enum Poll {
     Loop { may_hoist_guards: bool },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Fault {
     NullPointer,
     /// [array, index]
@@ -237,7 +237,7 @@ pub enum Fault {
 }
 
 /// Why optimised code hands over to baseline code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Reason {
     /// The instruction had not been linked.
     Unresolved,

@@ -9,7 +9,7 @@ use libc::{MAP_ANONYMOUS, MAP_NORESERVE, MAP_SHARED, PROT_EXEC, PROT_READ, PROT_
 
 use super::memory::{advise, alias};
 use crate::checked;
-use crate::memory::{Reservation, resource_limit};
+use crate::memory::Reservation;
 
 pub const FIRST_CHUNK_BYTES: usize = 8 << 20;
 /// About 2 GB in all.
@@ -32,7 +32,7 @@ impl Chunk {
     }
 
     fn from_memory_file(bytes: usize) -> io::Result<Chunk> {
-        if resource_limit(libc::RLIMIT_FSIZE).is_some_and(|limit| limit < bytes as u64) {
+        if crate::file_size_limit().is_some_and(|limit| limit < bytes as u64) {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
         // SAFETY: the name is a C string, and nothing else owns the new descriptor.

@@ -8,12 +8,13 @@ use vibe_contract::jdk::REFERENCE_REFERENT;
 use vibe_contract::object::{HEADER_BYTES, Header, words_for};
 
 use super::layout::Layout;
-use super::{Class, ClassRef, Form, MirrorFields, Visibility, create_mirror};
+use super::{Class, ClassRef, Form, MirrorFields, Origin, Visibility, create_mirror};
 use crate::{Kind, LoaderRef, ModuleRef, Thread, Throws, Vm, gc, jdk};
 
 /// A class or interface whose supertypes have been loaded and checked.
 pub(crate) struct Definition {
     pub rom: RomClass,
+    pub origin: Origin,
     pub needs_verification: bool,
     /// For a hidden class this is the definer's choice, whatever the class file says.
     pub name: Vec<u8>,
@@ -76,6 +77,7 @@ impl Class {
             component: None,
             name: name.into(),
             depth: super_class.map_or(0, |parent| parent.depth + 1),
+            origin: Origin::default(),
             needs_verification: false,
             layout: Layout::default(),
             methods: Box::default(),
@@ -93,8 +95,17 @@ impl Class {
 impl Definition {
     /// Makes the class, as yet without a mirror.
     pub fn create(self, t: &mut Thread) -> Throws<ClassRef> {
-        let Definition { rom, needs_verification, mut name, visibility, loader, module, super_class, interfaces } =
-            self;
+        let Definition {
+            rom,
+            origin,
+            needs_verification,
+            mut name,
+            visibility,
+            loader,
+            module,
+            super_class,
+            interfaces,
+        } = self;
         let vm = t.vm();
         let id = if super_class.is_none() { ClassId::OBJECT } else { new_id(t)? };
         if visibility != Visibility::Named {
@@ -118,6 +129,7 @@ impl Definition {
         if vm.options.finalization && has_finalizer(&rom, super_class) {
             class.header.0 |= Header::FINALIZABLE;
         }
+        class.origin = origin.with_supertypes(super_class.iter().chain(&class.interfaces).copied());
         class.flags = rom.flags();
         class.needs_verification = needs_verification;
         class.methods = rom.methods().map(|_| Default::default()).collect();
@@ -155,6 +167,7 @@ fn create_array(vm: &Vm, id: ClassId, component: ClassRef) -> ClassRef {
     class.record.shape = Shape::Array(kind);
     class.record.component = if kind == Kind::Reference { component.address() } else { 0 };
     class.component = Some(component);
+    class.origin = Origin::of_made("[]", Some(component));
     class.flags.set(AccessFlags::PUBLIC, component.is_public());
     vm.classes.add(&vm.heap, class)
 }
@@ -164,9 +177,11 @@ pub(crate) fn create_basic_types(t: &mut Thread) -> Throws<()> {
     let vm = t.vm();
     let mut primitives = Vec::new();
     for kind in Kind::PRIMITIVES.map(Some).into_iter().chain([None]) {
-        let name = kind.map_or("void", Kind::keyword).into();
-        let class = Class::bare(new_id(t)?, name, vm.loaders.java_base(), None, Box::default());
-        let class = vm.classes.add(&vm.heap, Class { form: Form::Primitive(kind), ..class });
+        let name = kind.map_or("void", Kind::keyword);
+        let class = Class::bare(new_id(t)?, name.into(), vm.loaders.java_base(), None, Box::default());
+        let class = vm
+            .classes
+            .add(&vm.heap, Class { form: Form::Primitive(kind), origin: Origin::of_made(name, None), ..class });
         if let Some(kind) = kind {
             class.array.get_or_init(|| create_array(vm, ClassId::array_of(kind), class));
         }

@@ -7,6 +7,7 @@ mod layout;
 mod link;
 mod member;
 mod mirror;
+mod origin;
 mod table;
 mod verify;
 
@@ -24,6 +25,7 @@ pub(crate) use create::{Definition, create_basic_types};
 pub(crate) use layout::mirror_bytes;
 pub use member::{FieldRef, Method, MethodRef};
 pub(crate) use mirror::{MirrorFields, create_mirror};
+pub(crate) use origin::Origin;
 pub use table::Classes;
 
 use crate::linking::{Links, Pool};
@@ -51,6 +53,7 @@ pub struct Class {
     depth: u32,
     /// All superinterfaces, sorted by id.
     all_interfaces: Arc<[ClassRef]>,
+    pub(crate) origin: Origin,
     needs_verification: bool,
     layout: layout::Layout,
     methods: Box<[OnceBox<Method>]>,

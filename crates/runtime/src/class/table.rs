@@ -3,7 +3,9 @@
 use std::sync::OnceLock;
 
 use hashbrown::HashMap;
+use hashbrown::hash_map::Entry;
 use parking_lot::{Condvar, Mutex};
+use vibe_cache::Key;
 use vibe_contract::class::ClassId;
 use vibe_heap::Heap;
 
@@ -14,6 +16,8 @@ use crate::meta::Meta;
 #[derive(Default)]
 pub struct Classes {
     all: Mutex<HashMap<ClassId, Box<Class>>>,
+    /// The latest class of each lineage.
+    lineages: Mutex<HashMap<Key, ClassId>>,
     /// By kind, with `void` in the place of references.
     pub(super) primitives: OnceLock<[ClassRef; 9]>,
     /// Where static fields start in a mirror.
@@ -30,17 +34,29 @@ impl Classes {
         class.subtypes.publish(&class.record.subtypes);
         // SAFETY: the box stays in `all` until the heap has dropped the id.
         unsafe { heap.set_class(&class.record) };
+        self.lineages.lock().insert(class.origin.lineage, class.record.id);
         self.all.lock().insert(class.record.id, class);
         reference
     }
 
     /// Takes out a class that the heap no longer knows.
     pub(crate) fn remove(&self, id: ClassId) -> Option<Box<Class>> {
-        self.all.lock().remove(&id)
+        let class = self.all.lock().remove(&id)?;
+        if let Entry::Occupied(entry) = self.lineages.lock().entry(class.origin.lineage)
+            && *entry.get() == id
+        {
+            entry.remove();
+        }
+        Some(class)
     }
 
     pub fn by_id(&self, id: ClassId) -> Option<ClassRef> {
         self.all.lock().get(&id).map(|class| Meta::new(&**class))
+    }
+
+    pub(crate) fn by_lineage(&self, lineage: Key) -> Option<ClassRef> {
+        let id = *self.lineages.lock().get(&lineage)?;
+        self.by_id(id)
     }
 
     /// All classes, valid until the next safepoint.

@@ -5,6 +5,7 @@ use std::ffi::{CStr, c_char};
 use vibe_classfile::{AccessFlags, MemberRef};
 use vibe_verifier::{Class as Name, Hierarchy, VerifyError};
 
+use crate::cache::{Recording, Sort};
 use crate::{ClassRef, Thread, Thrown, Throws, jdk, loading};
 
 /// The first class file version with stack maps, and the only one that may do without them.
@@ -15,8 +16,19 @@ pub(super) fn verify(t: &mut Thread, class: ClassRef) -> Throws<()> {
     if version < STACK_MAPS {
         return infer_types(t, class, None);
     }
-    match vibe_verifier::verify(class.declared(), &mut Questions { t, class }) {
-        Ok(()) => Ok(()),
+    let (cache, checks) = (t.vm().cache.as_ref(), class.get().origin.checks.as_ref());
+    if checks.map_or(Ok(false), |checks| checks.still_hold(&mut Questions { t, class }))? {
+        cache.inspect(|cache| cache.note_reused(Sort::Checks));
+        return Ok(());
+    }
+    let mut questions = Recording::new(Questions { t, class });
+    match vibe_verifier::verify(class.declared(), &mut questions) {
+        Ok(()) => {
+            if let Some((cache, checks)) = cache.zip(checks) {
+                cache.note_made(Sort::Checks, checks.keep(questions));
+            }
+            Ok(())
+        }
         Err(VerifyError::Hierarchy(thrown)) => Err(thrown),
         Err(VerifyError::Verify(message) | VerifyError::Format(message)) if version == STACK_MAPS => {
             infer_types(t, class, Some(message))

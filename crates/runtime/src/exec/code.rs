@@ -1,15 +1,13 @@
 //! The machine code of a method, and the words that it reads and writes.
 
 use std::io;
-use std::sync::atomic::{
-    AtomicPtr, AtomicU64,
-    Ordering::{Acquire, Relaxed, Release},
-};
+use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, Ordering::{Acquire, Relaxed, Release}};
 use std::sync::{Arc, OnceLock};
 
 use once_cell::race::OnceBox;
 use parking_lot::{RwLock, RwLockReadGuard};
 use vibe_baseline::Metadata;
+use vibe_baseline::profile::{CALLS, Ticks};
 use vibe_os::CodeSpace;
 
 use crate::Method;
@@ -19,12 +17,24 @@ use crate::tiers::{History, Optimized};
 pub(crate) struct Machine {
     pub address: usize,
     pub size: usize,
-    space: Arc<CodeSpace>,
+    /// `None` if something else owns the memory.
+    space: Option<Arc<CodeSpace>>,
 }
 
 impl Machine {
     pub fn install(space: &Arc<CodeSpace>, code: &[u8]) -> io::Result<Machine> {
-        Ok(Machine { address: space.install(code)?, size: code.len(), space: space.clone() })
+        Ok(Machine { address: space.install(code)?, size: code.len(), space: Some(space.clone()) })
+    }
+
+    /// # Safety
+    /// The bytes are executable, and stay where they are for as long as the result is used.
+    pub unsafe fn in_place(code: &[u8]) -> Machine {
+        Machine { address: code.as_ptr().expose_provenance(), size: code.len(), space: None }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: code can be read, and never changes.
+        unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(self.address), self.size) }
     }
 
     /// The last instruction may be a call.
@@ -35,7 +45,7 @@ impl Machine {
 
 impl Drop for Machine {
     fn drop(&mut self) {
-        self.space.free(self.address, self.size);
+        self.space.iter().for_each(|space| space.free(self.address, self.size));
     }
 }
 
@@ -59,6 +69,10 @@ pub(crate) struct Code {
     /// The profile's counters, two to a word, and then the sites.
     words: Box<[AtomicU64]>,
     counter_words: u32,
+    /// What has been added to the count of calls to bring a tick forward.
+    skipped_calls: AtomicU32,
+    /// When it was needed, among other methods and classes; 0 if it is not for the cache.
+    pub order: u32,
     later: OnceBox<Later>,
 }
 
@@ -76,6 +90,8 @@ impl Code {
             plain,
             words: (0..counter_words + site_words).map(|_| AtomicU64::new(0)).collect(),
             counter_words,
+            skipped_calls: AtomicU32::new(0),
+            order: 0,
             later: OnceBox::new(),
         }
     }
@@ -93,11 +109,26 @@ impl Code {
     pub fn counter(&self, number: u32) -> u32 {
         let word =
             self.counter_words.checked_sub(1 + number / 2).map_or(0, |index| self.words[index as usize].load(Relaxed));
-        (word >> (32 - number % 2 * 32)) as u32
+        let skipped = if number == CALLS { self.skipped_calls.load(Relaxed) } else { 0 };
+        ((word >> (32 - number % 2 * 32)) as u32).saturating_sub(skipped)
+    }
+
+    pub fn counter_count(&self) -> u32 {
+        2 * self.counter_words
+    }
+
+    /// Has the code tick after so many more calls, if it would do so later.
+    pub fn tick_after(&self, calls: u32, ticks: Ticks) {
+        const _: () = assert!(CALLS == 0);
+        let Some(word) = self.words[..self.counter_words as usize].last() else { return };
+        let skipped =
+            (ticks.call_mask + 1 - ((word.load(Relaxed) >> 32) as u32 & ticks.call_mask)).saturating_sub(calls);
+        word.fetch_add(u64::from(skipped) << 32, Relaxed);
+        self.skipped_calls.fetch_add(skipped, Relaxed);
     }
 
     pub fn counters(&self) -> Vec<u32> {
-        (0..2 * self.counter_words).map(|number| self.counter(number)).collect()
+        (0..self.counter_count()).map(|number| self.counter(number)).collect()
     }
 
     fn later(&self) -> &Later {

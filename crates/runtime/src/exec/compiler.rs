@@ -13,6 +13,7 @@ use vibe_os::CodeSpace;
 
 use super::code::{Baseline, Code, Machine};
 use super::trap;
+use crate::cache::Sort;
 use crate::{Method, MethodRef, Vm, tiers};
 
 pub struct Compiler {
@@ -53,16 +54,21 @@ impl Compiler {
     }
 
     /// Compiles the method unless that has been done, and returns its entry. Loads no class.
-    pub(super) fn ensure_compiled(&self, vm: &Vm, method: &Method) -> usize {
+    pub(crate) fn ensure_compiled(&self, vm: &Vm, method: &Method) -> usize {
         let code = method.code.get_or_init(|| {
             let options = options_for(vm, method);
-            let compile = || Arc::new(self.compile(vm, method, options));
             match vibe_baseline::shared_native_shape(method.rom(), options) {
-                Some(shape) => self.native_wrappers.lock().entry(shape).or_insert_with(compile).clone(),
+                Some(shape) => self
+                    .native_wrappers
+                    .lock()
+                    .entry(shape)
+                    .or_insert_with(|| Arc::new(self.compile(vm, method, options)))
+                    .clone(),
                 None => {
-                    let code = compile();
+                    let code = self.find_or_compile(vm, method, options);
                     vm.collector.charge(&method.class, code.footprint());
-                    code
+                    tiers::warm_up(vm, method, &code);
+                    Arc::new(code)
                 }
             }
         });
@@ -93,6 +99,22 @@ impl Compiler {
             let (class, name) = (method.class, mutf8::display(method.name()));
             vm.print(format_args!("{millis:7} {id:4} {mark}     {tier}       {class}::{name}{place} ({size}){remark}"));
         }
+    }
+
+    fn find_or_compile(&self, vm: &Vm, method: &Method, options: Options) -> Code {
+        let Some(cache) = vm.cache.as_ref().filter(|_| !options.annotate) else {
+            return self.compile(vm, method, options);
+        };
+        let found = cache.baseline_code(method, &self.space, vm.options.optimizer.dumps_perf_map);
+        let mut code = found
+            .inspect(|_| self.announce(vm, method, 1, None, format_args!("   from the cache")))
+            .unwrap_or_else(|| {
+                let code = self.compile(vm, method, options);
+                cache.note_made(Sort::BaselineCode, code.footprint());
+                code
+            });
+        code.order = vm.next_use();
+        code
     }
 
     fn compile(&self, vm: &Vm, method: &Method, options: Options) -> Code {

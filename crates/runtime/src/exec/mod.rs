@@ -14,7 +14,7 @@ mod trap;
 mod unwind;
 
 pub use call::Placement;
-pub(crate) use code::{Code, Machine};
+pub(crate) use code::{Baseline, Code, Machine};
 pub use compiler::Compiler;
 pub(crate) use fault::recover as recover_from_fault;
 pub use frame::Frame;

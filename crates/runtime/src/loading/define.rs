@@ -1,18 +1,21 @@
 //! From class bytes to a class (JVMS 5.3.5).
 
+use vibe_cache::{Bytes, Key};
 use vibe_classfile::{AccessFlags, FormatErrorKind, ParseOptions, RomClass, mutf8};
 use vibe_options::{Options, Topic};
 
 use super::constraints::Conflict;
 use super::deriving;
 use super::load::{load, throw_conflict};
-use crate::class::{Definition, MirrorFields, Visibility, create_mirror, dotted, package_of};
+use crate::class::{Definition, MirrorFields, Origin, Visibility, create_mirror, dotted, package_of};
 use crate::linking::{check_supertype, forbid_overriding_final};
 use crate::{ClassRef, Handle, LoaderRef, Thread, Throws, gc, jdk};
 
 pub struct NewClass<'a> {
     pub loader: LoaderRef,
-    pub bytes: Box<[u8]>,
+    pub bytes: Bytes,
+    /// What the cache knows the bytes by, if they are from the JDK's image.
+    pub image_key: Option<Key>,
     /// The internal name that the class is expected to have.
     pub name: Option<&'a [u8]>,
     pub protection_domain: Option<Handle<'a>>,
@@ -34,8 +37,17 @@ pub struct HiddenOptions<'a> {
 }
 
 impl NewClass<'_> {
-    pub fn new(loader: LoaderRef, bytes: Box<[u8]>) -> Self {
-        NewClass { loader, bytes, name: None, protection_domain: None, source: None, hidden: None, is_generated: false }
+    pub fn new(loader: LoaderRef, bytes: Bytes) -> Self {
+        NewClass {
+            loader,
+            bytes,
+            image_key: None,
+            name: None,
+            protection_domain: None,
+            source: None,
+            hidden: None,
+            is_generated: false,
+        }
     }
 }
 
@@ -63,13 +75,19 @@ pub(super) fn define_or_find(t: &mut Thread, new: NewClass) -> Throws<ClassRef> 
     }
 }
 
-fn parse(t: &mut Thread, new: &mut NewClass) -> Throws<RomClass> {
-    let options = &t.vm().options;
-    let options = ParseOptions {
-        trusted: new.is_generated || !new.loader.needs_verification(options),
-        privileged: new.loader.is_privileged || new.hidden.is_some_and(|hidden| hidden.is_privileged),
-        preview: options.enable_preview,
-    };
+fn parse(t: &mut Thread, new: &mut NewClass) -> Throws<(RomClass, Origin)> {
+    let (vm, options) = (t.vm(), &t.vm().options);
+    let is_checked = !new.is_generated && new.loader.needs_verification(options);
+    let privileged = new.loader.is_privileged || new.hidden.is_some_and(|hidden| hidden.is_privileged);
+    let mut origin = Origin { image_key: new.image_key, order: vm.next_use(), ..Origin::default() };
+    if let Some(cache) = &vm.cache {
+        let circumstances =
+            [new.loader.is_boot(), privileged, new.hidden.is_some(), options.finalization, options.enable_preview];
+        origin.content = new.image_key.unwrap_or_else(|| Key::of(&new.bytes)).and(&circumstances.map(u8::from));
+        origin.checks = is_checked.then(|| cache.checks(origin.content)).flatten();
+    }
+    let options =
+        ParseOptions { trusted: !is_checked || origin.checks.is_some(), privileged, preview: options.enable_preview };
     let rom = RomClass::parse(std::mem::take(&mut new.bytes), options).map_err(|error| {
         let class = match error.kind {
             FormatErrorKind::ClassFormat => jdk::ClassFormatError,
@@ -88,12 +106,15 @@ fn parse(t: &mut Thread, new: &mut NewClass) -> Throws<RomClass> {
         let message = format!("Class loader (instance of): {loader} tried to load prohibited package name: {package}");
         return Err(t.throw(jdk::SecurityException, message));
     }
-    Ok(rom)
+    if !options.trusted && rom.is_plain() && vm.cache.is_some() {
+        origin.checks = Some(Default::default());
+    }
+    Ok((rom, origin))
 }
 
 fn create(t: &mut Thread, mut new: NewClass) -> Throws<ClassRef> {
     t.check_stack()?;
-    let (rom, loader) = (parse(t, &mut new)?, new.loader);
+    let ((rom, origin), loader) = (parse(t, &mut new)?, new.loader);
     let (super_class, interfaces) = load_supertypes(t, &rom, loader, new.hidden.is_some())?;
     let loaders = &t.vm().loaders;
     let name = new.name.unwrap_or(rom.name()).to_vec();
@@ -105,7 +126,8 @@ fn create(t: &mut Thread, mut new: NewClass) -> Throws<ClassRef> {
     let visibility = new.hidden.map_or(Visibility::Named, |hidden| Visibility::Hidden { is_strong: hidden.is_strong });
     let needs_verification = !new.is_generated && loader.needs_verification(&t.vm().options);
     let class =
-        Definition { rom, needs_verification, name, visibility, loader, module, super_class, interfaces }.create(t)?;
+        Definition { rom, origin, needs_verification, name, visibility, loader, module, super_class, interfaces }
+            .create(t)?;
     t.vm().collector.charge(&class, class.footprint());
     if has_mirrors(t) {
         let class_data = new.hidden.and_then(|hidden| hidden.class_data);

@@ -75,7 +75,9 @@ fn find_on_boot_path(t: &mut Thread, name: &[u8]) -> Throws<Option<ClassRef>> {
     let (boot, package) = (loaders.boot(), package_of(name));
     let module = if loaders.java_base().is_defined() { boot.module_of(package) } else { Some(loaders.java_base()) };
     let module = module.and_then(|module| module.get().name());
-    let Some(found) = loaders.boot_path.find(module, name) else { return Ok(None) };
+    // Opening the image waits for any library that is being loaded, which may be calling into us.
+    let cache = t.vm().cache.as_ref();
+    let Some(found) = t.blocked(|| loaders.boot_path.find(cache, module, name)) else { return Ok(None) };
     if let (None, Some(source), false) = (module, found.source, package.is_empty()) {
         loaders.appended_packages.lock().entry_ref(package).or_insert_with(|| source.to_owned());
     }
@@ -84,7 +86,12 @@ fn find_on_boot_path(t: &mut Thread, name: &[u8]) -> Throws<Option<ClassRef>> {
         Some(path) => Some(path.display().to_string()),
         None => module.map(|module| format!("jrt:/{module}")),
     };
-    let class = NewClass { name: Some(name), source: source.as_deref(), ..NewClass::new(boot, found.bytes) };
+    let class = NewClass {
+        name: Some(name),
+        source: source.as_deref(),
+        image_key: found.key,
+        ..NewClass::new(boot, found.bytes)
+    };
     define_or_find(t, class).map(Some)
 }
 

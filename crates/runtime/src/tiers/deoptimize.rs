@@ -85,6 +85,8 @@ pub(crate) fn deoptimize(t: &mut Thread, frame: &Frame, resumption: Resumption, 
     let (vm, (code, _)) = (t.vm(), frame.optimized().expect("the frame is optimised"));
     let mut frames: SmallVec<[Frame; 8]> = frame.and_inliners().collect();
     let depth = if let Resumption::Handler { depth, .. } = resumption { depth } else { 0 };
+    // Code from the cache may have inlined a method that has not been called in this run.
+    frames.iter().for_each(|own| _ = vm.compiler.ensure_compiled(vm, &own.method));
     vm.tiers.statistics.count(reason);
     if reason != Reason::Diverted {
         code.fail(vm, frames[depth].method, frames[depth].bci(), reason);

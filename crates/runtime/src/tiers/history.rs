@@ -22,6 +22,9 @@ pub(crate) struct History {
     pub(super) earlier_counts: [u32; 2],
     /// How often a baseline frame has gone on in optimised code.
     pub(super) loop_entries: u32,
+    /// What the cache has for it until it has had code, and its heat in earlier runs once that has been looked up.
+    pub(super) stored: Option<vibe_cache::Bytes>,
+    pub(super) earlier_heat: Option<u32>,
     pub(super) is_queued: bool,
     pub(super) is_refused: bool,
 }
@@ -42,6 +45,12 @@ impl History {
 impl Method {
     pub(super) fn counts(&self) -> [u32; 2] {
         [CALLS, ITERATIONS].map(|counter| self.running_code().counter(counter))
+    }
+
+    /// How busy its baseline code has been, in calls or what is worth as much.
+    pub(crate) fn heat_so_far(&self) -> Option<u32> {
+        let [calls, iterations] = self.code.get().map(|_| self.counts())?;
+        Some(calls.saturating_add(iterations / super::policy::ITERATIONS_PER_CALL))
     }
 
     pub(super) fn profile(&self) -> Profile {

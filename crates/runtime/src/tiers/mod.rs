@@ -10,6 +10,7 @@ mod oracle;
 mod policy;
 mod queue;
 mod report;
+mod stored;
 mod trap;
 
 use std::sync::atomic::AtomicU32;
@@ -20,7 +21,7 @@ pub use dependencies::{divert_scoped_accesses, set_call_site_target};
 pub(crate) use history::History;
 pub(crate) use optimized::Optimized;
 pub use policy::most_lanes;
-pub(crate) use policy::{answer_hot, check_pass_names, ticks};
+pub(crate) use policy::{answer_hot, check_pass_names, ticks, warm_up};
 pub(crate) use trap::answer;
 
 #[derive(Default)]
@@ -30,5 +31,7 @@ pub struct Tiers {
     dependencies: dependencies::Dependencies,
     /// Counts failures, so that code can tell which of them it was compiled in ignorance of.
     clock: AtomicU32,
+    /// How often baseline code has said that it is hot.
+    ticks: AtomicU32,
     statistics: report::Statistics,
 }

@@ -36,6 +36,8 @@ pub(crate) struct Optimized {
     /// The time on [`Tiers::clock`] when its compilation began.
     pub birth: u32,
     pub has_scoped_access: bool,
+    /// What the cache needs beside the code and its metadata, unless the code is not for the cache.
+    pub recipe: Option<vibe_cache::Bytes>,
     /// Whether it may no longer be entered, and whether it may not even go on.
     pub is_retired: AtomicBool,
     pub is_revoked: AtomicBool,

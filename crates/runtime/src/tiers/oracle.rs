@@ -3,6 +3,7 @@
 use std::ops::Index;
 
 use hashbrown::HashMap;
+use vibe_cache::Key;
 use vibe_classfile::{AccessFlags, Constant, Kind, VmAnnotations, descriptor};
 use vibe_contract::class::{ClassId, Shape};
 use vibe_contract::jdk::{LAMBDA_FORM_ENTRY, METHOD_HANDLE_FORM};
@@ -114,7 +115,24 @@ impl<'s> Keys<'s> {
         ClassKey(self.numbers[&(class.address(), None)])
     }
 
-    fn answer(&mut self, t: &mut Thread<'s>, query: Query) -> Option<Answer> {
+    pub fn of_root(t: &Thread<'s>, root: MethodRef) -> Keys<'s> {
+        let mut keys = Keys::default();
+        keys.method(t, root);
+        keys
+    }
+
+    /// Stands for which methods, fields and selectors the keys are, given which classes they are.
+    pub fn members(&self) -> Key {
+        let member = |class: ClassRef, index: u16| [self.class_key(class).0, index.into()];
+        let methods = self.methods.iter().map(|method| member(method.class, method.index));
+        let selectors = self.selectors.iter().flat_map(|own| {
+            [member(own.method.class, own.method.index), member(own.owner, (own.record.sole_target != 0).into())]
+        });
+        let all = methods.chain(self.fields.iter().map(|field| member(field.class, field.index))).chain(selectors);
+        Key::of(&all.flatten().flat_map(u32::to_le_bytes).collect::<Vec<_>>())
+    }
+
+    pub fn answer(&mut self, t: &mut Thread<'s>, query: Query) -> Option<Answer> {
         Some(match query {
             Query::Field { from, index, is_static, is_write } => {
                 let field = Sites::of(self[from])?.known_field(t, index, is_static, is_write)?;
@@ -267,8 +285,7 @@ impl<'s> VmOracle<'s> {
         root: MethodRef,
         compile: impl for<'v> FnOnce(&'v mut dyn Oracle<'v>) -> R,
     ) -> (R, Keys<'s>) {
-        let mut oracle = VmOracle { thread: t.data(), keys: Keys::default() };
-        oracle.keys.method(t, root);
+        let mut oracle = VmOracle { thread: t.data(), keys: Keys::of_root(t, root) };
         (t.in_native(|| compile(&mut oracle)), oracle.keys)
     }
 }

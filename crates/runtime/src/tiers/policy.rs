@@ -1,5 +1,7 @@
 //! When a method is worth optimising, and how boldly.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use vibe_baseline::profile::Ticks;
 use vibe_baseline::{Phase, Target};
 use vibe_classfile::Kind;
@@ -8,9 +10,10 @@ use vibe_contract::trap::Resume;
 use vibe_masm::Features;
 use vibe_options::OptimizerOptions;
 
-use super::History;
 use super::queue::Task;
-use crate::exec::Frame;
+use super::{History, Tiers};
+use crate::cache::Sort;
+use crate::exec::{Code, Frame};
 use crate::{Method, Thread, Vm};
 
 /// A method is hot after this many calls, or after fewer if they and its loops' iterations add up.
@@ -19,6 +22,13 @@ const FEWEST_CALLS: f64 = 100.0;
 const CALLS_AND_ITERATIONS: f64 = 15_000.0;
 /// A frame is replaced after this many iterations, unless calls are frequent enough to pick up new code soon.
 const ITERATIONS: f64 = 20_000.0;
+pub(super) const ITERATIONS_PER_CALL: u32 = (CALLS_AND_ITERATIONS / CALLS) as u32;
+/// A method that was hot in earlier runs looks for its code after this many calls, and then after twice as many each
+/// time. If it has none, it is compiled once it has a profile of so many calls.
+const FIRST_WARM_CALLS: u32 = 4;
+const WARM_CALLS: f64 = 250.0;
+/// A run with fewer ticks would spend more on noting its heat than it could ever gain.
+const FEWEST_NOTED_TICKS: u32 = 1000;
 /// How often baseline code reports.
 const CALLS_PER_TICK: f64 = 512.0;
 const ITERATIONS_PER_TICK: f64 = 1024.0;
@@ -53,6 +63,10 @@ impl History {
         });
         let is_hot = calls >= CALLS
             || calls >= FEWEST_CALLS && calls + iterations >= CALLS_AND_ITERATIONS
+            || self.stored.is_none()
+                && calls >= WARM_CALLS
+                && calls + f64::from(self.earlier_heat.unwrap_or(0)) >= CALLS
+                && self.retirements == 0
             || self.loop_entries > 2;
         if is_hot && self.current(None).is_none() {
             return Some(None);
@@ -63,20 +77,51 @@ impl History {
     }
 }
 
+/// Has the new baseline code of a method that was hot in earlier runs tick soon.
+pub(crate) fn warm_up(vm: &Vm, method: &Method, code: &Code) {
+    if vm.cache.as_ref().is_some_and(|cache| f64::from(cache.earlier_heat(method)) >= CALLS) {
+        ticks(&vm.options.optimizer).inspect(|&ticks| code.tick_after(FIRST_WARM_CALLS, ticks));
+    }
+}
+
+impl Tiers {
+    pub(crate) fn has_ticked_often(&self) -> bool {
+        self.ticks.load(Relaxed) >= FEWEST_NOTED_TICKS
+    }
+}
+
+impl History {
+    fn recall(&mut self, vm: &Vm, method: &Method) {
+        let Some(cache) = &vm.cache else { return };
+        let earlier_heat = *self.earlier_heat.get_or_insert_with(|| {
+            self.stored = cache
+                .get(Sort::OptimizedCode, method.class.origin.content, method.index)
+                .filter(|stored| !stored.is_empty());
+            cache.earlier_heat(method)
+        });
+        if let Some(ticks) = ticks(&vm.options.optimizer).filter(|_| f64::from(earlier_heat) >= CALLS) {
+            method.running_code().tick_after(method.counts()[0], ticks);
+        }
+    }
+}
+
 /// Gives the optimised code in which a frame at a loop is to go on, if there is any.
 pub(crate) fn answer_hot(t: &mut Thread, frame: &Frame) -> Option<Resume> {
     let (vm, method) = (t.vm(), frame.method);
     let (options, history) = (&vm.options.optimizer, method.get().running_code().history());
     let loop_entry = (frame.phase() == Phase::Body).then(|| frame.bci());
+    vm.tiers.ticks.fetch_add(1, Relaxed);
     let task = {
         let mut history = history.write();
         let is_open = vm.is_booted() && !history.is_queued && !history.is_refused;
-        let wish = history.wish(options, method.counts(), loop_entry).filter(|_| is_open);
+        history.recall(vm, &method);
+        let due = history.wish(options, method.counts(), loop_entry);
+        let wish = due.or(history.stored.as_ref().map(|_| None)).filter(|_| is_open);
         let is_excluded = || options.commands(method.class.name(), method.name()).is_excluded;
         history.is_refused |= wish.is_some() && (history.retirements >= MOST_RETIREMENTS || is_excluded());
         let wish = wish.filter(|_| !history.is_refused);
         history.is_queued |= wish.is_some();
-        wish.map(|loop_entry| Task::new(method, loop_entry))
+        wish.map(|loop_entry| Task::new(method, loop_entry, due.is_some()))
     };
     if let Some(task) = task {
         vm.tiers.queue.add(t, task);

@@ -19,13 +19,15 @@ const LONGEST_IDLE: Duration = Duration::from_secs(5);
 pub(super) struct Task {
     pub method: MethodRef,
     pub loop_entry: Option<u16>,
+    /// Whether it is hot enough to be compiled if the cache has no code that fits.
+    pub is_due: bool,
     since: Instant,
     counts: [u32; 2],
 }
 
 impl Task {
-    pub fn new(method: MethodRef, loop_entry: Option<u16>) -> Task {
-        Task { method, loop_entry, since: Instant::now(), counts: method.counts() }
+    pub fn new(method: MethodRef, loop_entry: Option<u16>, is_due: bool) -> Task {
+        Task { method, loop_entry, is_due, since: Instant::now(), counts: method.counts() }
     }
 
     /// How busy the method has been while it has waited.
@@ -98,5 +100,9 @@ fn work(t: &mut Thread) {
     while let Some(task) = queue.take(t) {
         t.scope(|t| super::install::compile_and_install(t, task));
         queue.wake_all();
+    }
+    // A program that has settled may well be killed rather than end.
+    if !t.is_ending() {
+        crate::cache::save(t);
     }
 }

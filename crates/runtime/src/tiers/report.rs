@@ -69,6 +69,10 @@ impl Tiers {
         }
     }
 
+    pub(super) fn report_reuse(&self, vm: &Vm, method: MethodRef) {
+        vm.compiler.announce(vm, &method, TIER, None, format_args!("   from the cache"));
+    }
+
     pub(super) fn report_failure(&self, vm: &Vm, code: &Optimized, method: MethodRef, bci: u16, reason: Reason) {
         self.report_retirement(
             vm,
