@@ -13,7 +13,8 @@ fn compilation(line: &str) -> Option<(u32, &str, &str)> {
 
 #[test]
 fn print_compilation_lists_each_method() {
-    let outcome = run(&mut fixture(&["-XX:+PrintCompilation", "Hello"])).succeeded().mentioned("Hello, world");
+    let outcome =
+        run(&mut fixture(&["-Xshare:off", "-XX:+PrintCompilation", "Hello"])).succeeded().mentioned("Hello, world");
     let compiled: Vec<_> = outcome.stdout.lines().filter_map(compilation).collect();
     let mut ids: Vec<_> = compiled.iter().map(|&(id, ..)| id).collect();
     ids.sort();
@@ -26,7 +27,8 @@ fn print_compilation_lists_each_method() {
 
 #[test]
 fn print_assembly_shows_each_bytecode_above_its_machine_code() {
-    let outcome = run(&mut fixture(&["-XX:+PrintAssembly", "Hello"])).succeeded().mentioned("Hello, world");
+    let outcome =
+        run(&mut fixture(&["-Xshare:off", "-XX:+PrintAssembly", "Hello"])).succeeded().mentioned("Hello, world");
     let starts = |name| move |line: &&str| compilation(line).is_some_and(|(_, method, _)| method == name);
     assert_eq!(outcome.stdout.lines().filter(starts("Hello::main")).count(), 1);
     assert!(outcome.stdout.lines().any(|line| starts("java.io.PrintStream::println")(&line)));

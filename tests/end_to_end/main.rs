@@ -1,6 +1,7 @@
 //! The built library, driven as users drive it: through the JDK's launchers, and from C. See `tests/README.md`.
 
 mod bad_input;
+mod cache;
 mod clients;
 mod command;
 mod compilation;

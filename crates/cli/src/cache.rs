@@ -44,7 +44,8 @@ pub fn perform(
     };
     match outcome {
         Err(error) if error.kind() == ErrorKind::NotFound => {
-            Ok(say(format_args!("{}: 0 packs", folder.path.display())))
+            say(format_args!("{}: 0 packs", folder.path.display()));
+            Ok(())
         }
         outcome => outcome.with_context(|| format!("cannot use {}", folder.path.display())),
     }

@@ -38,18 +38,18 @@ pub(crate) struct Checks {
 /// `None` names the class that is being verified.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 enum Question<'a> {
-    IsInterface(Option<&'a [u8]>),
-    IsSubclass(Option<&'a [u8]>, Option<&'a [u8]>),
-    IsForeignProtected { class: &'a [u8], name: &'a [u8], descriptor: &'a [u8] },
+    Interface(Option<&'a [u8]>),
+    Subclass(Option<&'a [u8]>, Option<&'a [u8]>),
+    ForeignProtected { class: &'a [u8], name: &'a [u8], descriptor: &'a [u8] },
 }
 
 impl Question<'_> {
     fn put_to<H: Hierarchy>(self, hierarchy: &mut H) -> Result<bool, H::Error> {
         let named = |name| Option::map_or(name, Name::This, Name::Named);
         match self {
-            Question::IsInterface(class) => hierarchy.is_interface(named(class)),
-            Question::IsSubclass(class, superclass) => hierarchy.is_subclass(named(class), named(superclass)),
-            Question::IsForeignProtected { class, name, descriptor } => hierarchy.is_foreign_protected(MemberRef {
+            Question::Interface(class) => hierarchy.is_interface(named(class)),
+            Question::Subclass(class, superclass) => hierarchy.is_subclass(named(class), named(superclass)),
+            Question::ForeignProtected { class, name, descriptor } => hierarchy.is_foreign_protected(MemberRef {
                 class_index: 0,
                 class,
                 name,
@@ -119,14 +119,14 @@ impl<H: Hierarchy> Hierarchy for Recording<H> {
     }
 
     fn is_interface(&mut self, class: Name) -> Result<bool, H::Error> {
-        self.ask(Question::IsInterface(name_of(class)))
+        self.ask(Question::Interface(name_of(class)))
     }
 
     fn is_subclass(&mut self, class: Name, superclass: Name) -> Result<bool, H::Error> {
-        self.ask(Question::IsSubclass(name_of(class), name_of(superclass)))
+        self.ask(Question::Subclass(name_of(class), name_of(superclass)))
     }
 
     fn is_foreign_protected(&mut self, MemberRef { class, name, descriptor, .. }: MemberRef) -> Result<bool, H::Error> {
-        self.ask(Question::IsForeignProtected { class, name, descriptor })
+        self.ask(Question::ForeignProtected { class, name, descriptor })
     }
 }

@@ -31,14 +31,15 @@ impl Hierarchy for Arbitrary {
 
 /// Returns whether the bytes pass both the format checks and the verifier.
 pub fn check_and_verify(bytes: &[u8]) -> bool {
-    let class = RomClass::parse(bytes.into(), ParseOptions::default()).map_err(|error| black_box(error.message("C")));
+    let class =
+        RomClass::parse(bytes.to_vec().into(), ParseOptions::default()).map_err(|error| black_box(error.message("C")));
     class.is_ok_and(|class| verify(&class, &mut Arbitrary).is_ok())
 }
 
 /// Reads the bytes as a trusted class, with no checks to shield the accessors. Returns whether they parse.
 pub fn read_everything(bytes: &[u8]) -> bool {
     let options = ParseOptions { trusted: true, privileged: true, preview: true };
-    let Ok(class) = RomClass::parse(bytes.into(), options) else { return false };
+    let Ok(class) = RomClass::parse(bytes.to_vec().into(), options) else { return false };
     black_box((class.flags(), class.super_name(), class.source_file(), class.signature(), class.vm_annotations()));
     black_box((class.nest_host(), class.nest_members().last(), class.permitted_subclasses(), class.enclosing_method()));
     black_box((class.interfaces().last(), class.inner_classes().last()));

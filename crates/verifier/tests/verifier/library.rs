@@ -17,7 +17,7 @@ pub struct Library {
 }
 
 pub fn parse(bytes: &[u8]) -> Result<RomClass, String> {
-    RomClass::parse(bytes.into(), ParseOptions::default()).map_err(|error| error.message("C"))
+    RomClass::parse(bytes.to_vec().into(), ParseOptions::default()).map_err(|error| error.message("C"))
 }
 
 impl Library {

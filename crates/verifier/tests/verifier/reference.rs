@@ -101,7 +101,7 @@ pub fn verdicts(cases: &[Vec<u8>], folder: &Path) -> Vec<(String, String)> {
 }
 
 fn our_verdict(bytes: &[u8], theirs: &str, library: &mut Library) -> Option<String> {
-    let class = match RomClass::parse(bytes.into(), ParseOptions::default()) {
+    let class = match RomClass::parse(bytes.to_vec().into(), ParseOptions::default()) {
         Ok(class) => class,
         Err(error) => {
             let name = match error.kind {
