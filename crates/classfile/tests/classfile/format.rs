@@ -5,7 +5,7 @@ use vibe_classfile::{FormatErrorKind, ParseOptions, RomClass};
 use crate::builder::{Builder, words};
 
 fn verdict(bytes: &[u8]) -> Result<RomClass, String> {
-    RomClass::parse(bytes.into(), ParseOptions::default()).map_err(|error| error.message("C"))
+    RomClass::parse(bytes.to_vec().into(), ParseOptions::default()).map_err(|error| error.message("C"))
 }
 
 fn build<T>(change: impl FnOnce(&mut Builder) -> T) -> Vec<u8> {

@@ -17,7 +17,7 @@ impl Cache {
         name: &[u8],
         read: impl FnOnce() -> Option<Bytes>,
     ) -> Option<(Bytes, Key)> {
-        let key = self.settings[0].and(module.as_bytes()).and(name);
+        let key = self.settings[Sort::ClassFile as usize].and(module.as_bytes()).and(name);
         let stored = self.get(Sort::ClassFile, key, 0).inspect(|_| self.note_reused(Sort::ClassFile));
         Some((stored.or_else(|| read().inspect(|bytes| self.note_made(Sort::ClassFile, bytes.len())))?, key))
     }

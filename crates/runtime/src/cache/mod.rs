@@ -43,8 +43,8 @@ pub struct Cache {
     is_boot_image: bool,
     /// How busy the program's methods have been.
     heat: Option<Pack>,
-    /// Stands for all that baseline code depends on beside its class, and likewise for optimised code.
-    settings: [Key; 2],
+    /// Stands for all that an entry of each sort depends on beside its class.
+    settings: [Key; SORTS.len()],
     tallies: [Tally; SORTS.len()],
     /// What has been made since the pack was written.
     new_bytes: AtomicUsize,
@@ -105,7 +105,7 @@ impl Cache {
         let ticks = crate::tiers::ticks(&options.optimizer)
             .map_or([u32::MAX; 2], |ticks| [ticks.call_mask, ticks.iteration_mask]);
         let baseline = platform.and(ticks.map(u32::to_le_bytes).as_flattened());
-        let settings = [baseline, baseline.and(&options.optimizer.fingerprint().to_le_bytes())];
+        let settings = [platform, platform, baseline, baseline.and(&options.optimizer.fingerprint().to_le_bytes())];
         Some(Cache { folder, name, boot_name, pack, is_boot_image, heat, settings, tallies, new_bytes, uses })
     }
 
@@ -122,7 +122,7 @@ impl Cache {
 
     fn key(&self, sort: Sort, owner: Key, member: u16) -> Key {
         let [low, high] = member.to_le_bytes();
-        self.settings[usize::from(matches!(sort, Sort::OptimizedCode))].and_key(owner).and(&[sort as u8, low, high])
+        self.settings[sort as usize].and_key(owner).and(&[sort as u8, low, high])
     }
 
     pub(crate) fn get(&self, sort: Sort, owner: Key, member: u16) -> Option<Bytes> {
