@@ -30,18 +30,28 @@ pub(crate) enum Resumption<'s> {
 struct Objects<'s>(SmallVec<[(u32, Handle<'s>); 4]>);
 
 impl<'s> Objects<'s> {
-    fn allocate(t: &mut Thread<'s>, frame: &Frame) -> Throws<Self> {
+    /// Only those that the `kept` entries lead to, since a handler may be there to cope with a full heap.
+    fn allocate(t: &mut Thread<'s>, frame: &Frame, kept: impl Iterator<Item = Entry>) -> Throws<Self> {
         let (code, point) = frame.optimized().expect("the frame is optimised");
         let mut objects = Objects(SmallVec::new());
-        for link in code.metadata.chain(point.state) {
-            let Scope::Object { identity, class, length, .. } = link.scope else { break };
-            let class = code.classes[class.0 as usize];
-            objects.0.push((
-                identity,
-                if class.is_array() { t.new_array(class, length.into()) } else { t.new_instance(class) }?,
-            ));
+        let (mut links, mut pending) = (SmallVec::<[_; 4]>::new(), kept.collect::<SmallVec<[_; 32]>>());
+        while let Some(entry) = pending.pop() {
+            let Source::Virtual(wanted) = entry.source else { continue };
+            for link in code.metadata.chain(point.state) {
+                if let Scope::Object { identity, class, length, .. } = link.scope
+                    && identity == wanted
+                    && objects.get(entry).is_none()
+                {
+                    let class = code.classes[class.0 as usize];
+                    let object =
+                        if class.is_array() { t.new_array(class, length.into()) } else { t.new_instance(class) }?;
+                    objects.0.push((identity, object));
+                    links.push(link);
+                    pending.extend(link.entries());
+                }
+            }
         }
-        for (link, &(_, object)) in code.metadata.chain(point.state).zip(&objects.0) {
+        for (link, &(_, object)) in links.into_iter().zip(&objects.0) {
             for entry in link.entries() {
                 object.get(t).store(
                     t,
@@ -57,12 +67,13 @@ impl<'s> Objects<'s> {
         Ok(objects)
     }
 
-    /// Valid until the next safepoint.
+    fn get(&self, entry: Entry) -> Option<Handle<'s>> {
+        self.0.iter().find(|object| entry.source == Source::Virtual(object.0)).map(|object| object.1)
+    }
+
+    /// Valid until the next safepoint. An object that was not needed is null.
     fn bits(&self, t: &Thread, frame: &Frame, entry: Entry) -> u64 {
-        let object = || {
-            self.0.iter().find(|object| entry.source == Source::Virtual(object.0)).expect("the state describes it").1
-        };
-        frame.read(entry).unwrap_or_else(|| object().get(t).to_ref().0.into())
+        frame.read(entry).unwrap_or_else(|| self.get(entry).map_or(0, |object| object.get(t).to_ref().0.into()))
     }
 }
 
@@ -79,6 +90,10 @@ impl Image<'_> {
     }
 }
 
+fn layout_of(frame: &Frame) -> layout::Frame {
+    layout::Frame::of(frame.method.rom(), frame.method.rom().code().expect("it was compiled"))
+}
+
 /// `frame` is the innermost of those that share the optimised one. If there is no room for its objects, the error is
 /// thrown from its caller, since none of its own handlers can run without them.
 pub(crate) fn deoptimize(t: &mut Thread, frame: &Frame, resumption: Resumption, reason: Reason) -> Resume {
@@ -91,7 +106,11 @@ pub(crate) fn deoptimize(t: &mut Thread, frame: &Frame, resumption: Resumption, 
     if reason != Reason::Diverted {
         code.fail(vm, frames[depth].method, frames[depth].bci(), reason);
     }
-    let objects = match Objects::allocate(t, frame) {
+    // A handler starts with an empty operand stack.
+    let stack = layout_of(&frames[depth]).home(0) as u16..ir::Entry::LOCK;
+    let is_kept = |entry: &Entry| !matches!(resumption, Resumption::Handler { .. }) || !stack.contains(&entry.position);
+    let kept = frames[depth].entries().filter(is_kept).chain(frames[depth + 1..].iter().flat_map(Frame::entries));
+    let objects = match Objects::allocate(t, frame, kept) {
         Ok(objects) => objects,
         Err(thrown) => return unwind_past(t, thrown, frame),
     };
@@ -104,8 +123,6 @@ pub(crate) fn deoptimize(t: &mut Thread, frame: &Frame, resumption: Resumption, 
             .inspect(|&lock| _ = t.try_monitor_exit(lock));
     }
 
-    let layout_of =
-        |frame: &Frame| layout::Frame::of(frame.method.rom(), frame.method.rom().code().expect("it was compiled"));
     let link_bytes = (RETURN_ADDRESS + SLOT_BYTES) as usize;
     let bytes = frames.iter().map(|frame| layout_of(frame).bytes() as usize + link_bytes).sum::<usize>() - link_bytes;
     let mut words = t.replacement_image.lock();
