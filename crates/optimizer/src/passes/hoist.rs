@@ -1,9 +1,10 @@
 //! Moves what does not change in a loop to just before it: computations, loads, guards and range checks.
 //!
 //! No edge ties a load to the checks that make it safe. Instead, a load stays if a test that stays, and comes before
-//! it, has looked at its operands.
+//! it, has looked at its operands or at what they are computed from.
 
 use hashbrown::HashSet;
+use smallvec::SmallVec;
 use vibe_classfile::Kind;
 use vibe_masm::{BinaryOp, Condition};
 
@@ -20,6 +21,8 @@ const LEAST_SHARE: f32 = 0.3;
 const FEWEST_TRIPS: f32 = 3.0;
 /// How far a test is followed through the values that it is computed from.
 const TEST_DEPTH: u32 = 4;
+/// A value that is computed from more than this many others is taken to have been tested.
+const MOST_SOURCES: usize = 32;
 
 /// Where code goes that is to run once before a loop.
 pub struct Preheader<'a> {
@@ -120,7 +123,7 @@ impl Hoisting<'_> {
     fn can_move(&self, value: Value) -> bool {
         let function = &*self.preheader.function;
         let Instruction { op, operands, .. } = &function[value];
-        let is_untested = || operands.iter().all(|operand| !self.tested.contains(operand));
+        let is_untested = || operands.iter().all(|&operand| !self.is_tested(operand));
         let is_unchanged =
             |access: Access| self.stored.as_ref().is_some_and(|stored| !stored.contains(&(access.place, access.kind)));
         operands.iter().all(|&operand| is_invariant(function, self.loops, self.number, operand))
@@ -137,28 +140,51 @@ impl Hoisting<'_> {
                         let is_checkable = self.preheader.state.is_some()
                             && function.dominates(function[value].block, self.loops.all[self.number].latch);
                         is_unchanged(access)
-                            && !self.tested.contains(&operands[0])
+                            && !self.is_tested(operands[0])
                             && (is_checkable || !self.needs_range_check(value))
                     }
                     _ => false,
                 },
-                Op::Binary(BinaryOp::Div | BinaryOp::Rem) | Op::Length | Op::Unbox(_) => is_untested(),
-                Op::RecordOf | Op::MirrorOf => {
-                    is_untested() && function[operands[0]].operands.iter().all(|object| !self.tested.contains(object))
+                Op::Binary(BinaryOp::Div | BinaryOp::Rem) | Op::Length | Op::Unbox(_) | Op::RecordOf | Op::MirrorOf => {
+                    is_untested()
                 }
-                Op::IsSubtype => !self.tested.contains(&operands[1]),
+
+                Op::IsSubtype => !self.is_tested(operands[1]),
                 op => op.effect() == Effect::Pure,
             }
+    }
+
+    /// Whether a check on the value may have been left out for what a test that stays has shown. Ranges carry over to
+    /// the results of arithmetic, and classes to elements.
+    fn is_tested(&self, value: Value) -> bool {
+        let (mut pending, mut budget) = (SmallVec::<[Value; 8]>::from_slice(&[value]), MOST_SOURCES);
+        while let Some(value) = pending.pop().filter(|_| !self.tested.is_empty()) {
+            if self.tested.contains(&value) || budget == 0 {
+                return true;
+            }
+            budget -= 1;
+            let Instruction { op, operands, .. } = &self.preheader.function[value];
+            match op {
+                Op::Load(Access { place: Place::Element, kind: Kind::Reference, .. }) => pending.push(operands[0]),
+                _ if op.effect() == Effect::Pure => pending.extend_from_slice(operands),
+                _ => {}
+            }
+        }
+        false
     }
 
     /// Whether it loads an element that only a test which stays may have shown to be within bounds.
     fn needs_range_check(&self, value: Value) -> bool {
         let Instruction { op, operands, .. } = &self.preheader.function[value];
         matches!(op, Op::Load(Access { place: Place::Element, .. }))
-            && (self.measured.contains(&operands[0]) || self.tested.contains(&operands[1]))
+            && (self.measured.contains(&operands[0]) || self.is_tested(operands[1]))
     }
 
     fn move_out(&mut self, value: Value) {
+        // What is known of one side of a guard carries over to the other.
+        if self.preheader.function[value].operands.iter().any(|&operand| self.is_tested(operand)) {
+            self.note_if_test(value);
+        }
         if self.needs_range_check(value) {
             let [array, index] = [0, 1].map(|index| self.preheader.function.operand(value, index));
             let length = self.preheader.add(Op::Length, Some(Kind::Int), &[array]);

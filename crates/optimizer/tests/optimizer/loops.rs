@@ -141,3 +141,32 @@ fn other_range_checks_stay() {
 fn a_loop_that_may_never_end_keeps_its_poll() {
     check_stays_in_loop(&counted("Le", true, "Store(int field1@12) object1 v3"), "Poll");
 }
+
+/// The array is a constant with 256 elements, so the builder has left out the range check.
+#[test]
+fn a_load_stays_behind_the_test_that_bounds_its_index() {
+    for (bounding, index) in
+        [("", "Binary(Add) v1 int:128"), ("Guard(Below, Intrinsic) v2 v1 [method0@5]", "Binary(Or) v2 int:1")]
+    {
+        let text = format!(
+            "b0:
+               v1: int = Parameter(1)
+               v2: int = Parameter(2)
+               Jump -> b1
+             b1 <- b0 <- b4:
+               Poll(Loop {{ may_hoist_guards: true }}) [method0@2]
+               Branch(Below) v1 int:100 -> b2 -> b3
+             b2 <- b1 (0.500):
+               {bounding}
+               v3: int = {index}
+               v4: int = Load(int Element) object0 v3
+               Store(int field0@8) object1 v4
+               Jump -> b4
+             b3 <- b1 (0.500):
+               Jump -> b4
+             b4 <- b2 <- b3:
+               Jump -> b1"
+        );
+        check_stays_in_loop(&text, "Load");
+    }
+}
