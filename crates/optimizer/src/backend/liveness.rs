@@ -50,7 +50,10 @@ pub struct Liveness {
 
 impl Liveness {
     pub fn of(function: &Function, loops: &Loops) -> Liveness {
-        let mut liveness = Liveness { at_start: vec![Vec::new(); function.blocks.len()] };
+        // Only loops are visited again, so the first round must see what a back edge gives to phis.
+        let phis = |block| function.phis(block).iter().map(|&phi| (phi, NEVER)).collect();
+        let seed = |block| if function.is_loop_header(block) { phis(block) } else { Vec::new() };
+        let mut liveness = Liveness { at_start: function.block_ids().map(seed).collect() };
         let (mut live, mut seen_in) = (Distances::new(function), vec![None; function.states.len()]);
         let mut has_grown = false;
         for round in 0.. {
@@ -86,7 +89,7 @@ impl Liveness {
                 at_start.extend(
                     live.entries.iter().filter(|entry| is_inherited(entry.0) && !function[entry.0].op.is_floating()),
                 );
-                has_grown |= at_start.len() > before && function.is_loop_header(block);
+                has_grown |= (round == 0 || at_start.len() > before) && function.is_loop_header(block);
                 liveness.at_start[block.index()] = at_start;
             }
             if !std::mem::take(&mut has_grown) {
