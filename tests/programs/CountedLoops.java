@@ -60,8 +60,8 @@ public class CountedLoops {
     };
 
     static void value(String name, Loop loop) {
-        for (int round = 0; round < 6000; round++) {
-            loop.run(WARM, 10, 90, round & 7);
+        for (int round = 0; round < 3000; round++) {
+            loop.run(WARM, 10, 190, round & 7);
         }
         int digest = 0;
         for (int[] bounds : CASES) {

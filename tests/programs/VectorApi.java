@@ -54,7 +54,9 @@ public class VectorApi {
                 return a.abs().lanewise(SQRT).lanewise(FMA, a, b).div(b).lanewise(FMA, b, b, a.lt(b));
             }
             Vector<Object> c = a.lanewise(LSHL, p).lanewise(XOR, b.lanewise(ASHR, 3)).lanewise(OR, a.lanewise(LSHR, p));
-            return c.lanewise(ROL, p).lanewise(AND_NOT, b.lanewise(BIT_COUNT)).lanewise(REVERSE_BYTES).lanewise(ROR, b);
+            return List.of(c.lanewise(ROL, p).lanewise(AND_NOT, b.lanewise(BIT_COUNT)).lanewise(REVERSE_BYTES),
+                    a.lanewise(SADD, b).lanewise(UMIN, b).lanewise(SUSUB, c),
+                    a.lanewise(SSUB, b).lanewise(UMAX, b).lanewise(SUADD, c).lanewise(ROR, b));
         }
 
         static Object masks(Vector<Object> a, Vector<Object> b, int p) {

@@ -79,6 +79,15 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
         bypasses
     }
 
+    /// A constant that is in a register now will not be in the next block.
+    fn is_idle_latch(&mut self, block: Block) -> bool {
+        let function = self.function;
+        let ([_], &[header]) = (&function[block].body[..], &function[block].successors[..]) else { return false };
+        header < block
+            && function.phis(header).iter().all(|&phi| !function[function.operand(phi, 1)].op.is_constant())
+            && self.moves_on_edge(block, header).is_empty()
+    }
+
     fn fork(&mut self, block: Block) {
         self.function[block].successors.iter().for_each(|&successor| self.pass_on_holdings(successor));
     }
@@ -86,6 +95,10 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
     pub(super) fn branch(&mut self, value: Value, test: Test) {
         let (block, operands) = (self.function[value].block, self.prepare(value));
         let [if_true, if_false] = [0, 1].map(|index| self.function[block].successors[index]);
+        // The test at the bottom of a loop goes straight back to its header, if nothing is to be done on the way.
+        if self.next_block.is_some_and(|next| [if_true, if_false].contains(&next) && self.is_idle_latch(next)) {
+            self.next_block = self.later_block;
+        }
         let (test, taken, other) = if self.next_block == Some(if_true) {
             (test.negated(), if_false, if_true)
         } else {

@@ -54,6 +54,8 @@ struct Generator<'a, 'v, M> {
     labels: Vec<Label>,
     /// The block that the current one falls into.
     next_block: Option<Block>,
+    /// The one after that.
+    later_block: Option<Block>,
     /// Of the current instruction and the end of its block, in the order of the code.
     position: u32,
     block_end: u32,
@@ -95,6 +97,7 @@ pub fn generate<M: MacroAssembler>(
             registers: Registers::new(baseline_frame.map_or(frame::DIVERTED_RETURN, |frame| -frame.bytes())),
             holdings: vec![None; function.blocks.len()],
             next_block: None,
+            later_block: None,
             position: 1,
             block_end: 0,
             newest: None,
@@ -153,11 +156,11 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
         let room = self.prologue(MOST_FRAME_BYTES - 16).len();
         self.masm.buffer().skip(room);
         self.holdings[0] = Some(Vec::new());
-        let mut falls_in = true;
+        let mut fallen_into = Some(Block::ENTRY);
         for (index, &block) in order.iter().enumerate() {
-            self.next_block = order.get(index + 1).copied();
-            self.block(block, falls_in);
-            falls_in = self.next_block.is_some_and(|next| self.function[block].successors.contains(&next));
+            [self.next_block, self.later_block] = [1, 2].map(|ahead| order.get(index + ahead).copied());
+            self.block(block, fallen_into == Some(block));
+            fallen_into = self.next_block.filter(|next| self.function[block].successors.contains(next)).or(fallen_into);
         }
         let frame_bytes = stack_bytes(self.registers.frame_words()) + self.outgoing_bytes;
         (frame_bytes < MOST_FRAME_BYTES).then_some(())?;

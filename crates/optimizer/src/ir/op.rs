@@ -191,7 +191,7 @@ pub enum Place {
     Element,
     /// [object or null, `long` offset or address]
     Raw,
-    /// [address, `long` index] An element this many bytes further on.
+    /// [address, index] An element this many bytes further on.
     Indexed(i32),
     /// [object] What the VM keeps at this offset. It is read anew each time, as are the next two.
     InObject(u32),

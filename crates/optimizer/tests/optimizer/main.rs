@@ -1,5 +1,6 @@
 //! The passes on functions written as text, with no VM. `UPDATE_EXPECT=1 cargo test` rewrites the expected results.
 
+mod boxes;
 #[allow(dead_code)]
 #[path = "../../../classfile/tests/classfile/builder.rs"]
 mod builder;
@@ -9,6 +10,7 @@ mod loops;
 mod oracle;
 mod parse;
 mod selection;
+mod unroll;
 
 use expect_test::Expect;
 use vibe_baseline::Target;
@@ -44,7 +46,7 @@ fn run(pass: Pass, text: &str) -> String {
     assert_eq!(normalized(&function.to_string()), normalized(text));
     function.verify().unwrap();
     let mut classes = oracle::Classes;
-    pass(&mut function, &mut Knowledge::new(&mut classes, true), &Options::new(Target::X64, Features::default()));
+    pass(&mut function, &mut Knowledge::new(&mut classes, true), &Options::new(Target::X64, Features { avx2: true }));
     let printed = function.to_string();
     function.verify().unwrap_or_else(|fault| panic!("{fault}:\n{printed}"));
     assert_eq!(parse::parse(&printed).to_string(), printed);

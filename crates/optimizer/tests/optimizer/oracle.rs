@@ -21,6 +21,7 @@ impl<'v> Oracle<'v> for Classes {
     fn ask(&mut self, query: Query) -> Answer {
         match query {
             Query::IsSubtype(class, other) => Answer::Bits(((class.0, other.0) == (2, 0)).into()),
+            Query::PrimitiveArray(Kind::Int) => Answer::Class(ClassKey(1)),
             _ => Answer::Unknown,
         }
     }

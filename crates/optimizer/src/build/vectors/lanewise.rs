@@ -6,8 +6,15 @@ use vibe_masm::{Condition, Shape, UnaryOp, VectorOp};
 
 use super::Species;
 use crate::build::{Builder, Values};
-use crate::emit::identity;
+use crate::emit::{Emitter, identity};
 use crate::ir::Value;
+
+const SATURATING_ADD: i64 = 119;
+const SATURATING_SUB: i64 = 120;
+const UNSIGNED_ADD: i64 = 121;
+const UNSIGNED_SUB: i64 = 122;
+const UNSIGNED_MIN: i64 = 123;
+const UNSIGNED_MAX: i64 = 124;
 
 fn operation(code: i64) -> Option<VectorOp> {
     Some(match code {
@@ -49,17 +56,43 @@ impl Builder<'_, '_> {
         operands: &[Value],
         mask: Option<Value>,
     ) -> Option<Value> {
-        let (op, shape) = (operation(code)?, species.shape);
+        let shape = species.shape;
         let is_vector = |this: &Self, operand| this.emit.function.kind(operand) == Kind::Reference;
         let operands: Values = operands
             .iter()
             .map(|&operand| if is_vector(self, operand) { self.unbox(species, operand) } else { operand })
             .collect();
-        let result = match op {
-            VectorOp::Binary(op) if op.is_shift() => self.shift_lanes(op, shape, operands[0], operands[1])?,
-            _ => self.try_vector(op, shape, &operands)?,
+        let result = match operation(code) {
+            Some(VectorOp::Binary(op)) if op.is_shift() => self.shift_lanes(op, shape, operands[0], operands[1])?,
+            Some(op) => self.try_vector(op, shape, &operands)?,
+            None => self.bounded(code, shape, operands[0], *operands.get(1)?)?,
         };
         mask.map_or(Some(result), |mask| self.try_vector(VectorOp::Blend, shape, &[operands[0], result, mask]))
+    }
+
+    /// The operations that saturate or take lanes as unsigned.
+    fn bounded(&mut self, code: i64, shape: Shape, left: Value, right: Value) -> Option<Value> {
+        let emit = &mut self.emit;
+        let compare = |emit: &mut Emitter, condition, operands: [Value; 2]| {
+            emit.vector(VectorOp::Compare(condition), shape, &operands)
+        };
+        let wrapped =
+            emit.lanewise(if matches!(code, SATURATING_ADD | UNSIGNED_ADD) { Add } else { Sub }, shape, left, right);
+        let choices = match code {
+            SATURATING_ADD | SATURATING_SUB => {
+                let [zero, greatest] = [0, identity(Min, shape)].map(|bits| emit.broadcast_bits(shape, bits));
+                let falls =
+                    compare(emit, if code == SATURATING_ADD { Condition::Lt } else { Condition::Gt }, [right, zero]);
+                let has_fallen = compare(emit, Condition::Lt, [wrapped, left]);
+                [wrapped, emit.lanewise(Xor, shape, greatest, falls), emit.lanewise(Xor, shape, falls, has_fallen)]
+            }
+            UNSIGNED_ADD => [wrapped, emit.broadcast_bits(shape, -1), compare(emit, Condition::Below, [wrapped, left])],
+            UNSIGNED_SUB => [wrapped, emit.broadcast_bits(shape, 0), compare(emit, Condition::Below, [left, right])],
+            UNSIGNED_MIN => [left, right, compare(emit, Condition::Above, [left, right])],
+            UNSIGNED_MAX => [left, right, compare(emit, Condition::Below, [left, right])],
+            _ => return None,
+        };
+        self.try_vector(VectorOp::Blend, shape, &choices)
     }
 
     /// The JDK has cut the count, which is an `int` or a vector, to the width of a lane.

@@ -56,6 +56,8 @@ struct Run<'r, 'a, 'k, 'v> {
     trips: Value,
     /// For each stream, the address of the element that its first trip reaches.
     addresses: Vec<Value>,
+    /// The addresses of the arrays.
+    arrays: HashMap<Value, Value>,
     /// How far the streams have come, as a `long` that counts elements.
     position: Value,
     /// The ways out of the current faster loop, each with the position and then what that loop carries.
@@ -104,7 +106,7 @@ impl<'r, 'a, 'k, 'v> Run<'r, 'a, 'k, 'v> {
         let rounding = counted.stride.abs() - 1 + i64::from(counted.is_inclusive) - counted.offset.abs();
         let distance = emit.binary_with(BinaryOp::Add, distance, rounding);
         let (trips, position) = (emit.binary_with(BinaryOp::Div, distance, counted.stride.abs()), emit.long(0));
-        Run { copier, body, initial, trips, addresses: Vec::new(), position, exits: Vec::new() }
+        Run { copier, body, initial, trips, addresses: Vec::new(), arrays: HashMap::new(), position, exits: Vec::new() }
     }
 
     /// Gives the values with which the old loop starts.
@@ -139,20 +141,37 @@ impl<'r, 'a, 'k, 'v> Run<'r, 'a, 'k, 'v> {
 
     fn take_addresses(&mut self) {
         for stream in &self.body.streams {
-            let (array, index) = (self.copier.value(stream.array), self.at_first(stream.index));
-            let emit = &mut self.copier.emit;
-            let (start, index) =
-                (emit.add(Op::AddressOf, Some(Kind::Long), &[array], None), emit.convert(Kind::Long, index));
+            let (start, index, emit) =
+                (self.address_of(stream.array), self.at_first(stream.index), &mut self.copier.emit);
+            let index = emit.convert(Kind::Long, index);
             let offset = emit.binary_with(BinaryOp::Shl, index, size_shift(stream.kind).into());
             self.addresses.push(emit.binary(BinaryOp::Add, start, offset));
         }
+        self.body
+            .instructions()
+            .filter_map(|access| self.body.element(access))
+            .for_each(|other| _ = self.address_of(other.array));
     }
 
-    /// The place of an access that belongs to a stream, this many elements further on, and its operands.
-    fn place(&self, access: Value, further: i64) -> Option<(Place, Operands)> {
-        let (number, distance) = self.body.stream_of(access)?;
-        let offset = ARRAY_DATA_OFFSET as i64 + ((distance + further) << size_shift(self.body.streams[number].kind));
-        Some((Place::Indexed(offset as i32), Operands::from_slice(&[self.addresses[number], self.position])))
+    fn address_of(&mut self, array: Value) -> Value {
+        let array = self.copier.value(array);
+        *self
+            .arrays
+            .entry(array)
+            .or_insert_with(|| self.copier.emit.add(Op::AddressOf, Some(Kind::Long), &[array], None))
+    }
+
+    /// The place of an access to an array that does not change, and its operands. A stream's is so many elements on.
+    fn place(&mut self, access: Value, further: i64) -> Option<(Place, Operands)> {
+        let own = self.body.element(access)?;
+        let (operands, distance) = match self.body.stream_of(access) {
+            Some((number, distance)) => ([self.addresses[number], self.position], distance + further),
+            None => ([self.address_of(own.array), self.copier.value(own.index)], 0),
+        };
+        Some((
+            Place::Indexed(ARRAY_DATA_OFFSET as i32 + ((distance as i32) << size_shift(own.kind))),
+            operands[..].into(),
+        ))
     }
 
     /// Gives the phis that count their values after this many trips.

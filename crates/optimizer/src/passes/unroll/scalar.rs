@@ -13,17 +13,20 @@ const TRIPS_PER_COPY: f32 = 8.0;
 
 pub struct Copies(pub usize);
 
-/// A trip that leaves the loop is run again by the old one, so it must have changed nothing.
-pub fn copies_of(body: &Body) -> Option<usize> {
-    let (mut size, mut has_written) = (0, false);
-    for instruction in body.instructions().map(|value| &body.function[value]) {
+/// Whether its only branches leave it. Such a trip is run again by the old loop, so it must have changed nothing.
+pub fn is_straight(body: &Body) -> bool {
+    let mut has_written = false;
+    body.instructions().map(|value| &body.function[value]).all(|instruction| {
         let is_exit = matches!(instruction.op, Op::Branch(_)) && instruction.block != body.counted.test;
-        (body.is_unconditional(instruction.block) && !(is_exit && has_written)).then_some(())?;
         has_written |= instruction.op.effect() >= Effect::Writes;
-        size += usize::from(!matches!(instruction.op, Op::Phi | Op::Jump));
-    }
+        body.is_unconditional(instruction.block) && !(is_exit && has_written)
+    })
+}
+
+pub fn copies_of(body: &Body) -> Option<usize> {
+    let size = body.instructions().filter(|&value| !matches!(body.function[value].op, Op::Phi | Op::Jump)).count();
     let most = (MOST_INSTRUCTIONS / size).min(MOST_COPIES).min((body.trips() / TRIPS_PER_COPY) as usize);
-    (most > 1).then(|| 1 << most.ilog2())
+    (most > 1 && is_straight(body)).then(|| 1 << most.ilog2())
 }
 
 impl Stage for Copies {

@@ -4,9 +4,10 @@ use vibe_classfile::Kind;
 use vibe_masm::{BinaryOp, Condition, Shape, VectorOp};
 
 use super::plan::{Action, Node, Overlap, Plan, Reduction};
+use super::scalar::{Copies, is_straight};
 use super::{Run, Stage};
 use crate::emit::{Comparison, Edge, identity};
-use crate::ir::{Op, Operands, Value};
+use crate::ir::{Op, Operands, Place, Value};
 
 /// The most operations that all copies together may have, and the most vectors that they may gather terms in.
 const MOST_OPERATIONS: usize = 32;
@@ -14,6 +15,9 @@ const MOST_SUMS: usize = 8;
 const MOST_COPIES: usize = 4;
 /// With this many lanes, so many trips may be left over that a loop with a quarter of them pays.
 const MANY_LANES: u8 = 16;
+/// Aligning pays for stores of this size, in a loop that has this many of them.
+const LEAST_ALIGNED_BYTES: u32 = 32;
+const ALIGNED_VECTORS: f32 = 16.0;
 
 /// It carries a vector for each counter that is used as a value, and then one for each copy of each reduction.
 struct Vectors<'p> {
@@ -30,6 +34,7 @@ impl Run<'_, '_, '_, '_> {
             plan.overlaps.iter().filter_map(|overlap| self.check(overlap, plan.lanes)).collect();
         let unchanged: Operands = [self.position].into_iter().chain(scalars.iter().copied()).collect();
         self.take_addresses();
+        self.align_stores(plan, scalars);
         let work =
             plan.nodes.iter().filter(|node| !node.is_scalar() && node.action != Action::Compute(VectorOp::Broadcast));
         let most = (MOST_OPERATIONS / (work.count() + plan.reductions.len()).max(1))
@@ -47,6 +52,32 @@ impl Run<'_, '_, '_, '_> {
             .chain(overlapping.into_iter().map(|edge| (edge, unchanged.clone())))
             .collect();
         self.merge(ways, scalars);
+    }
+
+    /// Runs single trips until the widest store is aligned, since one that crosses a cache line costs as much as two.
+    fn align_stores(&mut self, plan: &Plan, scalars: &mut Operands) -> Option<()> {
+        let stores = plan.nodes.iter().filter_map(|node| {
+            if let Action::Store(store) = node.action {
+                Some((store, Shape { kind: node.kind, lanes: plan.lanes }))
+            } else {
+                None
+            }
+        });
+        let (store, shape) = stores.max_by_key(|store| store.1.bytes())?;
+        let pays = shape.bytes() >= LEAST_ALIGNED_BYTES && self.body.trips() >= ALIGNED_VECTORS * f32::from(plan.lanes);
+        (pays && self.body.unit > 0 && plan.lanes < MANY_LANES && is_straight(self.body)).then_some(())?;
+        let ((Place::Indexed(offset), place), emit) = (self.place(store, 0)?, &mut self.copier.emit) else {
+            return None;
+        };
+        let back = emit.long((-offset).into());
+        let distance = emit.binary(BinaryOp::Sub, back, place[0]);
+        let bytes = emit.binary_with(BinaryOp::And, distance, (shape.bytes() - 1).into());
+        let trips = emit.binary_with(BinaryOp::Div, bytes, shape.lane_bytes().into());
+        let trips = emit.binary(BinaryOp::Min, trips, self.trips);
+        let all = std::mem::replace(&mut self.trips, trips);
+        self.stage(&mut Copies(1), scalars);
+        self.trips = all;
+        Some(())
     }
 
     /// Gives the way on if the accesses are too close for vectors.
