@@ -1,4 +1,4 @@
-//! Class data sharing. No archive is in use, which these tell the JDK, so that it computes everything itself.
+//! Class data sharing. No archive of HotSpot's kind is in use; the cache restores the boot layer on its own.
 
 use crate::glue::Env;
 
@@ -12,6 +12,9 @@ pub extern "C" fn JVM_GetRandomSeedForDumping() -> i64 {
 
 /// Leaves the class's fields null.
 pub extern "C" fn JVM_InitializeFromArchive(_: Env, _class: usize) {}
+
+/// They were defined when the layer was restored.
+pub extern "C" fn JVM_DefineArchivedModules(_: Env, _platform_loader: usize, _application_loader: usize) {}
 
 /// There is no recording to end.
 pub extern "C" fn JVM_AOTEndRecording(_: Env) -> u8 {

@@ -1,9 +1,9 @@
 //! The read-only half of a class: a pure function of its class file.
 
 use std::fmt;
-use std::sync::OnceLock;
 
 use crate::attribute::Attributes;
+use crate::member::MemberTable;
 use crate::reader::{Reader, rows, tail, u16_at};
 use crate::version::{JAVA_11, JAVA_16, JAVA_17};
 use crate::{AccessFlags, BootstrapMethod, EnclosingMethod, Indexes, InnerClass, RecordComponent, VmAnnotations};
@@ -22,9 +22,8 @@ pub struct RomClass {
     /// Where the count of the class's own attributes is.
     pub(crate) attributes: u32,
     pub(crate) bootstrap_methods: Box<[u32]>,
-    /// Member indexes by name and descriptor, made on the first search of a large class.
-    pub(crate) sorted_fields: OnceLock<Box<[u16]>>,
-    pub(crate) sorted_methods: OnceLock<Box<[u16]>>,
+    pub(crate) field_table: MemberTable,
+    pub(crate) method_table: MemberTable,
     pub(crate) privileged: bool,
     pub(crate) quirks: Quirks,
 }

@@ -1,14 +1,20 @@
 //! Fields and methods (JVMS 4.5, 4.6).
 
 use std::fmt;
+use std::hash::BuildHasher;
 use std::sync::OnceLock;
+
+use hashbrown::{DefaultHashBuilder, HashTable};
 
 use crate::attribute::Attributes;
 use crate::reader::{tail, u16_at};
 use crate::{AccessFlags, Code, Indexes, Kind, Parameter, RomClass, VmAnnotations, mutf8, version};
 
-/// Up to this many members, a scan is cheaper than sorting them for the few searches that most classes see.
-const SCAN_LIMIT: usize = 256;
+/// Up to this many members, a scan is cheaper than hashing them for the few searches that most classes see.
+const SCAN_LIMIT: usize = 48;
+
+/// Member indexes by name and descriptor, made on the first search of a large class.
+pub(crate) type MemberTable = OnceLock<Box<(DefaultHashBuilder, HashTable<u16>)>>;
 
 /// Defines a view of a `field_info` or `method_info`, which have the same layout.
 macro_rules! member_view {
@@ -172,37 +178,31 @@ impl RomClass {
     }
 
     pub fn find_field(&self, name: &[u8], descriptor: &[u8]) -> Option<u16> {
-        self.find_member(self.field_offsets(), &self.sorted_fields, name, descriptor)
+        self.find_member(self.field_offsets(), &self.field_table, name, descriptor)
     }
 
     pub fn find_method(&self, name: &[u8], descriptor: &[u8]) -> Option<u16> {
-        self.find_member(self.method_offsets(), &self.sorted_methods, name, descriptor)
+        self.find_member(self.method_offsets(), &self.method_table, name, descriptor)
     }
 
-    fn find_member(
-        &self,
-        offsets: &[u32],
-        sorted: &OnceLock<Box<[u16]>>,
-        name: &[u8],
-        descriptor: &[u8],
-    ) -> Option<u16> {
-        if offsets.len() <= SCAN_LIMIT {
-            let matches =
-                |&offset: &u32| self.member_name(offset) == name && self.member_descriptor(offset) == descriptor;
-            return offsets.iter().position(matches).map(|index| index as u16);
-        }
-        // Lengths go first, because they settle most comparisons.
-        let key = |&index: &u16| {
-            let offset = offsets[usize::from(index)];
-            let name = self.member_name(offset);
-            (name.len(), name, self.member_descriptor(offset))
+    fn find_member(&self, offsets: &[u32], table: &MemberTable, name: &[u8], descriptor: &[u8]) -> Option<u16> {
+        let offset = |index: u16| offsets[usize::from(index)];
+        let matches = |&index: &u16| {
+            self.member_name(offset(index)) == name && self.member_descriptor(offset(index)) == descriptor
         };
-        let sorted = sorted.get_or_init(|| {
-            let mut indexes: Box<[u16]> = (0..offsets.len() as u16).collect();
-            indexes.sort_by_cached_key(key);
-            indexes
+        let indexes = 0..offsets.len() as u16;
+        if offsets.len() <= SCAN_LIMIT {
+            return indexes.into_iter().find(matches);
+        }
+        let (hasher, table) = &**table.get_or_init(|| {
+            let (hasher, mut table) = (DefaultHashBuilder::default(), HashTable::with_capacity(offsets.len()));
+            let hash = |&index: &u16| {
+                hasher.hash_one((self.member_name(offset(index)), self.member_descriptor(offset(index))))
+            };
+            indexes.for_each(|index| _ = table.insert_unique(hash(&index), index, hash));
+            Box::new((hasher, table))
         });
-        sorted.binary_search_by_key(&(name.len(), name, descriptor), key).ok().map(|position| sorted[position])
+        table.find(hasher.hash_one((name, descriptor)), matches).copied()
     }
 
     #[inline]

@@ -48,8 +48,8 @@ impl RomClass {
             field_count: 0,
             attributes: 0,
             bootstrap_methods: Box::default(),
-            sorted_fields: OnceLock::new(),
-            sorted_methods: OnceLock::new(),
+            field_table: OnceLock::new(),
+            method_table: OnceLock::new(),
             privileged: options.privileged,
             quirks: Quirks::default(),
         };

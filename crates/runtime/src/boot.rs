@@ -8,7 +8,7 @@ use vibe_classfile::{ParseOptions, RomClass};
 use vibe_heap::{Heap, HeapOptions};
 use vibe_options::Options;
 
-use crate::cache::Cache;
+use crate::cache::{self, Cache};
 use crate::class::{MirrorFields, create_basic_types, create_mirror, mirror_bytes};
 use crate::exec::{Compiler, Libraries};
 use crate::loading::{BootPath, Loaders};
@@ -149,8 +149,8 @@ fn boot_jdk(t: &mut Thread) -> Result<(), Failure> {
     signals::start_dispatcher(t)?;
     initialize(t, &[jdk::MethodHandle, jdk::ResolvedMethodName, jdk::MemberName, jdk::MethodHandleNatives])?;
     let (to_standard_error, with_trace) = (!t.vm().is_launched(), false);
-    if jdk::System.call(t, "initPhase2", "(ZZ)I", &[to_standard_error.into(), with_trace.into()])?.primitive::<i32>()
-        != 0
+    let arguments = [to_standard_error.into(), with_trace.into()];
+    if !cache::boot_modules(t, |t| Ok(jdk::System.call(t, "initPhase2", "(ZZ)I", &arguments)?.primitive::<i32>() == 0))?
     {
         return Err(Failure::Modules);
     }

@@ -39,7 +39,11 @@ well_known! {
         primitive: bool, componentType: Object, protectionDomain: Object, vmConstants: Object, vmArray: Object,
     };
     String = "java/lang/String" { value: Object, coder: i8, COMPACT_STRINGS: bool };
-    System = "java/lang/System";
+    System = "java/lang/System" { bootLayer: Object };
+    ModuleBootstrap = "jdk/internal/module/ModuleBootstrap";
+    ArchivedBootLayer = "jdk/internal/module/ArchivedBootLayer" { archivedBootLayer: Object };
+    ArchivedClassLoaders = "jdk/internal/loader/ArchivedClassLoaders" { archivedClassLoaders: Object };
+    BuiltinClassLoader = "jdk/internal/loader/BuiltinClassLoader";
     VersionProps = "java/lang/VersionProps";
     Signal = "jdk/internal/misc/Signal";
     NativeLibraries = "jdk/internal/loader/NativeLibraries";

@@ -1,15 +1,19 @@
 //! Starting warm: what this run takes from earlier ones, and leaves for later ones. See `docs/cache.md`.
 
 mod baseline;
+mod boot_layer;
 mod classes;
 mod heat;
+mod objects;
 mod save;
 
 use std::fmt;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
+pub(crate) use boot_layer::boot_modules;
 pub(crate) use classes::{Checks, Recording};
 pub use save::{save, save_boot_image};
 use vibe_cache::{Bytes, Folder, Key, Pack};
@@ -20,13 +24,14 @@ use crate::Vm;
 /// What an entry holds about the class or method that its key is made from.
 #[derive(Clone, Copy)]
 pub(crate) enum Sort {
+    BootLayer,
     ClassFile,
     Checks,
     BaselineCode,
     OptimizedCode,
 }
 
-const SORTS: [&str; 4] = ["class files", "checked classes", "baseline methods", "optimised methods"];
+const SORTS: [&str; 5] = ["boot layers", "class files", "checked classes", "baseline methods", "optimised methods"];
 
 #[derive(Default)]
 struct Tally {
@@ -43,6 +48,8 @@ pub struct Cache {
     is_boot_image: bool,
     /// How busy the program's methods have been.
     heat: Option<Pack>,
+    /// What this run has used or made, if the options allow one.
+    boot_layer: OnceLock<Option<(Key, Bytes)>>,
     /// Stands for all that an entry of each sort depends on beside its class.
     settings: [Key; SORTS.len()],
     tallies: [Tally; SORTS.len()],
@@ -101,12 +108,25 @@ impl Cache {
         let own = open(&name);
         let (is_boot_image, heat) =
             (own.is_none(), own.as_ref().and_then(|_| folder.open(&heat::name_for(&name)).ok()));
-        let (pack, (tallies, new_bytes, uses)) = (own.or_else(|| open(&boot_name)), Default::default());
+        let (pack, (boot_layer, tallies, new_bytes, uses)) = (own.or_else(|| open(&boot_name)), Default::default());
         let ticks = crate::tiers::ticks(&options.optimizer)
             .map_or([u32::MAX; 2], |ticks| [ticks.call_mask, ticks.iteration_mask]);
         let baseline = platform.and(ticks.map(u32::to_le_bytes).as_flattened());
-        let settings = [platform, platform, baseline, baseline.and(&options.optimizer.fingerprint().to_le_bytes())];
-        Some(Cache { folder, name, boot_name, pack, is_boot_image, heat, settings, tallies, new_bytes, uses })
+        let settings =
+            [platform, platform, platform, baseline, baseline.and(&options.optimizer.fingerprint().to_le_bytes())];
+        Some(Cache {
+            folder,
+            name,
+            boot_name,
+            pack,
+            is_boot_image,
+            heat,
+            boot_layer,
+            settings,
+            tallies,
+            new_bytes,
+            uses,
+        })
     }
 
     pub(crate) fn has_pack(&self) -> bool {

@@ -18,7 +18,10 @@ const MOST_AGE: u8 = 8;
 impl Cache {
     /// In the order of first use. An entry without bytes for optimised code hides one that has been given up.
     fn entries_of(&self, classes: &[ClassRef], has_optimized: bool) -> Vec<Entry> {
-        let mut entries = Vec::new();
+        let layer = self.boot_layer.get().cloned().flatten();
+        let mut entries = Vec::from_iter(
+            layer.map(|(key, bytes)| (0, Entry { key: self.key(Sort::BootLayer, key, 0), bytes, age: 0 })),
+        );
         for class in classes.iter().filter(|class| class.rom().is_some()) {
             let origin = &class.origin;
             if let Some(key) = origin.image_key {

@@ -194,6 +194,11 @@ impl Loaders {
         self.java_base
     }
 
+    pub(super) fn named_modules(&self) -> Vec<ModuleRef> {
+        let of = |loader: &Loader| Vec::from_iter(loader.modules.lock()[1..].iter().map(|module| Meta::new(&**module)));
+        self.all.lock().iter().flat_map(|loader| of(loader)).collect()
+    }
+
     /// A number that is never given twice, for a module or a hidden class.
     pub fn next_number(&self) -> u64 {
         self.numbers.fetch_add(1, Relaxed)

@@ -9,6 +9,7 @@ mod load;
 mod loader;
 mod module;
 pub mod module_graph;
+pub(crate) mod module_tables;
 
 pub use boot_path::BootPath;
 pub use constraints::{constrain_descriptor, is_constrained};

@@ -44,12 +44,20 @@ pub struct Audience {
 }
 
 impl Audience {
+    pub fn new<'m>(everyone: bool, all_unnamed: bool, named: impl Iterator<Item = &'m Module>) -> Audience {
+        Audience { everyone, all_unnamed, named: named.map(|module| module.id).collect() }
+    }
+
+    pub fn names(&self, module: &Module) -> bool {
+        self.named.contains(&module.id)
+    }
+
     pub fn add(&mut self, module: &Module) {
         self.named.insert(module.id);
     }
 
     pub fn has(&self, module: &Module) -> bool {
-        self.everyone || self.all_unnamed && module.info.is_none() || self.named.contains(&module.id)
+        self.everyone || self.all_unnamed && module.info.is_none() || self.names(module)
     }
 }
 

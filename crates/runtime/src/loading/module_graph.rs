@@ -112,7 +112,7 @@ fn packages_of_classes<'a>(loader: LoaderRef, is_wanted: impl Fn(ModuleRef) -> b
 }
 
 /// Gives their module to the mirrors that were made before it existed.
-fn patch_mirrors(t: &Thread, module: ModuleRef, object: Handle) {
+pub(super) fn patch_mirrors(t: &Thread, module: ModuleRef, object: Handle) {
     let classes = t.vm().classes.snapshot().into_iter().filter(|class| class.module == module);
     for mirror in classes.filter_map(|class| t.raw(class.record.mirror.get())) {
         mirror.set_reference(jdk::Class::module.offset(t.vm()), Some(object.get(t)));

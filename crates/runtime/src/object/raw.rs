@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use vibe_contract::class::ClassId;
 use vibe_contract::jdk::MIRROR_CLASS;
-use vibe_contract::object::{ARRAY_DATA_OFFSET, ARRAY_LENGTH_OFFSET, Header, Ref, RefSlot, size_shift};
+use vibe_contract::object::{ARRAY_DATA_OFFSET, ARRAY_LENGTH_OFFSET, HEADER_BYTES, Header, Ref, RefSlot, size_shift};
 use vibe_contract::space::{CLASS_TABLE_OFFSET, base_of};
 use vibe_heap::barrier;
 
@@ -239,8 +239,14 @@ impl<'t> Raw<'t> {
         self.copy_in(self.element_offset(Kind::Byte, start, bytes.len()), bytes);
     }
 
+    /// Writes all that follows the header. The caller stores each reference again before the next safepoint.
+    pub(crate) fn fill(self, bytes: &[u8]) {
+        assert_eq!(HEADER_BYTES + bytes.len(), self.size_in_bytes());
+        self.copy_in(HEADER_BYTES, bytes);
+    }
+
     fn copy_in<T>(self, offset: usize, values: &[T]) {
-        // SAFETY: both callers check the range.
+        // SAFETY: the callers check the range.
         unsafe { self.pointer::<T>(offset).copy_from(values.as_ptr(), values.len()) };
     }
 
