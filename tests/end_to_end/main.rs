@@ -12,6 +12,7 @@ mod hosts;
 mod launcher;
 mod lifecycle;
 mod modes;
+mod optimizer;
 mod packages;
 mod process;
 mod programs;
