@@ -17,6 +17,7 @@ impl ClassId {
     pub const FIRST_FREE: ClassId = ClassId(11);
 
     /// The id of the array of a primitive kind.
+    #[inline]
     pub const fn array_of(primitive: Kind) -> ClassId {
         ClassId(primitive as u32 + 1)
     }

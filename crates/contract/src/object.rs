@@ -20,14 +20,17 @@ pub struct Ref(pub u32);
 impl Ref {
     pub const NULL: Ref = Ref(0);
 
+    #[inline]
     pub const fn is_null(self) -> bool {
         self.0 == 0
     }
 
+    #[inline]
     pub const fn from_address(address: usize) -> Ref {
         Ref((address >> WORD_SHIFT) as u32)
     }
 
+    #[inline]
     pub const fn address(self, heap_base: usize) -> usize {
         heap_base + ((self.0 as usize) << WORD_SHIFT)
     }
@@ -79,6 +82,7 @@ impl Header {
         Header((class.0 as u64) << Self::CLASS_SHIFT)
     }
 
+    #[inline]
     pub const fn class(self) -> ClassId {
         ClassId((self.0 >> Self::CLASS_SHIFT) as u32)
     }

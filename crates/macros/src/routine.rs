@@ -31,6 +31,7 @@ pub fn expand(options: &str, ItemFn { attrs, vis, sig, block }: ItemFn) -> Token
         ReturnType::Default => quote!(()),
         ReturnType::Type(_, result) => quote!(#result),
     };
+    let glue = quote!(vibe_routines::glue);
     let levels = if options.is_empty() { "any" } else { options }.split(',').map(str::trim);
     let variants = levels.flat_map(|level| features(level).iter().map(move |cpu| (level, cpu)));
     let variants = variants.map(|(level, (cpu, features))| {
@@ -38,28 +39,28 @@ pub fn expand(options: &str, ItemFn { attrs, vis, sig, block }: ItemFn) -> Token
         let (each, has_avx512, has_vectors) = (features.split(','), level == "avx512", level != "any");
         quote! {
             #[cfg(target_arch = #cpu)]
-            if vibe_routines::glue::check(|| #(std::arch::#detected!(#each))&&*) {
+            if #glue::check(|| #(std::arch::#detected!(#each))&&*) {
                 #[target_feature(enable = #features)]
                 #[allow(clippy::too_many_arguments)]
                 unsafe extern "C" fn #name #generics(
                     record: &vibe_contract::thread::ThreadRecord,
-                    #(#arguments: <#types as vibe_routines::glue::Parameter>::C),*
-                ) -> <#result as vibe_routines::glue::Outcome>::C {
+                    #(#arguments: <#types as #glue::Parameter>::C),*
+                ) -> <#result as #glue::Outcome>::C {
                     #[allow(dead_code)]
                     const HAS_AVX512: bool = #has_avx512;
                     #[allow(dead_code)]
                     const HAS_VECTORS: bool = #has_vectors;
-                    if let Some(refusal) = <#result as vibe_routines::glue::Outcome>::REFUSAL
-                        && (false #(|| <#types as vibe_routines::glue::Parameter>::is_null(#arguments))*)
+                    if let Some(refusal) = <#result as #glue::Outcome>::REFUSAL
+                        && (false #(|| <#types as #glue::Parameter>::is_null(#arguments))*)
                     {
                         return refusal;
                     }
                     // SAFETY: the arguments are those of the method in the routine's row, and none is null.
-                    #(let #patterns = unsafe { <#types as vibe_routines::glue::Parameter>::from_c(record, #arguments) };)*
+                    #(let #patterns = unsafe { <#types as #glue::Parameter>::from_c(record, #arguments) };)*
                     #[allow(unused_variables)]
                     // SAFETY: compiled code passes its own thread.
-                    let thread = unsafe { vibe_routines::glue::Caller::new(record) };
-                    vibe_routines::glue::finish(#[inline(always)] move || -> #result #block)
+                    let thread = unsafe { #glue::Caller::new(record) };
+                    #glue::finish(#[inline(always)] move || -> #result #block)
                 }
                 return (#name #instance as *const ()).expose_provenance();
             }
@@ -69,7 +70,7 @@ pub fn expand(options: &str, ItemFn { attrs, vis, sig, block }: ItemFn) -> Token
         #(#attrs)*
         #vis fn #name #generics() -> usize {
             #(#variants)*
-            (vibe_routines::glue::refuse::<#result> as *const ()).expose_provenance()
+            (#glue::refuse::<#result> as *const ()).expose_provenance()
         }
     }
     .into()

@@ -11,18 +11,24 @@ trait Conversion {
     fn accepts<const N: usize>(units: [Self::From; N]) -> bool;
     fn convert(unit: Self::From) -> Self::To;
 
-    /// Whether the block at this index was accepted, and so written.
     #[inline(always)]
-    fn block<const N: usize>(source: Span<Self::From>, target: Span<Self::To>, index: usize) -> bool {
-        let (units, mut converted) = (source.read::<[Self::From; N]>(index), [Self::To::default(); N]);
-        if !Self::accepts(units) {
-            return false;
-        }
+    fn convert_each<const N: usize>(units: [Self::From; N]) -> [Self::To; N] {
+        let mut converted = [Self::To::default(); N];
         for (slot, unit) in converted.iter_mut().zip(units) {
             *slot = Self::convert(unit);
         }
-        target.write(index, converted);
-        true
+        converted
+    }
+
+    /// Whether the block at this index was accepted, and so written.
+    #[inline(always)]
+    fn block<const N: usize>(source: Span<Self::From>, target: Span<Self::To>, index: usize) -> bool {
+        let units = source.read::<[Self::From; N]>(index);
+        let is_accepted = Self::accepts(units);
+        if is_accepted {
+            target.write(index, Self::convert_each(units));
+        }
+        is_accepted
     }
 
     /// Converts at least `N` units, of which the last block may overlap the one before. Gives how many are done.
@@ -40,11 +46,18 @@ trait Conversion {
 
     /// Converts up to the first unit that is not accepted, and gives its index.
     #[inline(always)]
-    fn all(source: Span<Self::From>, target: Span<Self::To>) -> Option<i32> {
+    fn all(has_avx512: bool, source: Span<Self::From>, target: Span<Self::To>) -> Option<i32> {
         if source.overlaps(target) {
             return None;
         }
         let target = target.take(source.len());
+        if has_avx512 && source.len() <= 32 {
+            let units = source.read_padded::<32>();
+            if Self::accepts(units) {
+                target.write_first(Self::convert_each(units));
+                return Some(source.len() as i32);
+            }
+        }
         let mut done = match source.len() {
             0..4 => 0,
             4..8 => Self::blocks::<4>(source, target),
@@ -85,7 +98,7 @@ impl<const LIMIT: u16> Conversion for Narrowing<LIMIT> {
 
     #[inline(always)]
     fn accepts<const N: usize>(units: [u16; N]) -> bool {
-        units.into_iter().fold(0, |bits, unit| bits | unit) <= LIMIT
+        units.into_iter().fold(0, |bits, unit| bits | unit & !LIMIT) == 0
     }
 
     #[inline(always)]
@@ -96,12 +109,12 @@ impl<const LIMIT: u16> Conversion for Narrowing<LIMIT> {
 
 #[routine(avx512, vectors)]
 pub fn inflate(source: Array<u8>, from: i32, target: Text<u16>, to: i32, count: i32) -> Option<()> {
-    Inflation::all(source.range(from, count)?, target.range(to, count)?).map(drop)
+    Inflation::all(HAS_AVX512, source.range(from, count)?, target.range(to, count)?).map(drop)
 }
 
 #[routine(avx512, vectors)]
 pub fn narrow<const LIMIT: u16>(source: Text<u16>, from: i32, target: Array<u8>, to: i32, count: i32) -> Option<i32> {
-    Narrowing::<LIMIT>::all(source.range(from, count)?, target.range(to, count)?)
+    Narrowing::<LIMIT>::all(HAS_AVX512, source.range(from, count)?, target.range(to, count)?)
 }
 
 #[routine]

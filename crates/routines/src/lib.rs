@@ -7,29 +7,29 @@
 // For what `#[routine]` expands to.
 extern crate self as vibe_routines;
 
-pub mod aes;
-pub mod base64;
-pub mod big_integer;
-pub mod chacha;
-pub mod checksum;
-pub mod compare;
-pub mod convert;
+mod aes;
+mod base64;
+mod big_integer;
+mod chacha;
+mod checksum;
+mod compare;
+mod convert;
 mod cpu;
-pub mod digest;
+mod digest;
 mod fields;
-pub mod ghash;
+mod ghash;
 pub mod glue;
-pub mod hash;
-pub mod math;
-pub mod memory;
+mod hash;
+mod math;
+mod memory;
 mod scan;
-pub mod search;
+mod search;
 mod span;
 
 use vibe_contract::class::ClassId;
 use vibe_contract::routine::Routine;
 
-/// Given to `with_routines!`, chooses each routine's function for this CPU.
+/// The functions of some rows of the table, for this CPU.
 #[macro_export]
 macro_rules! addresses {
     (
@@ -39,6 +39,12 @@ macro_rules! addresses {
         })*
     ) => {
         [$($helper_function(),)* $($($function(),)*)*]
+    };
+}
+
+macro_rules! own_addresses {
+    (library { $($rows:tt)* } runtime $others:tt) => {
+        addresses!($($rows)*)
     };
 }
 
@@ -52,8 +58,11 @@ pub struct Table {
 
 impl Table {
     /// # Safety
-    /// The functions are those of [`addresses`]. Each thread has its [`vibe_os::FaultGuard`] at this offset from its record.
-    pub unsafe fn new(functions: [usize; Routine::COUNT], fault_guard_offset: usize) -> Table {
+    /// The functions are the [`addresses`] of the runtime's rows. Each thread has its [`vibe_os::FaultGuard`] at this
+    /// offset from its record.
+    pub unsafe fn new(runtime_functions: &[usize], fault_guard_offset: usize) -> Table {
+        let functions = [&vibe_contract::with_routines!(own_addresses), runtime_functions].concat();
+        let functions = functions.try_into().expect("each routine has a function");
         Table { functions, fields: Default::default(), fault_guard_offset }
     }
 

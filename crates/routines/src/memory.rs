@@ -4,21 +4,38 @@
 use vibe_heap::barrier;
 use vibe_macros::routine;
 
+use crate::cpu::{read_some, write_some};
 use crate::glue::{Base, Object, Parameter, Unused};
 use crate::span::{Array, Plain};
 
-#[routine]
-pub fn copy_primitives(source: Object, from: usize, target: Object, to: usize, bytes: usize) {
-    // SAFETY: the caller has checked both ranges.
-    unsafe { target.at(to).copy_from(source.at(from), bytes) };
+/// The lengths of short copies are hard to predict, and the C library branches on them.
+///
+/// # Safety
+/// As for [`std::ptr::copy`].
+#[inline(always)]
+unsafe fn move_bytes(has_avx512: bool, source: *const u8, target: *mut u8, bytes: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if has_avx512 && bytes <= 32 {
+            write_some::<[u8; 32]>(target, bytes, read_some(source, bytes));
+        } else {
+            target.copy_from(source, bytes);
+        }
+    }
 }
 
-#[routine]
+#[routine(avx512, any)]
+pub fn copy_primitives(source: Object, from: usize, target: Object, to: usize, bytes: usize) {
+    // SAFETY: the caller has checked both ranges.
+    unsafe { move_bytes(HAS_AVX512, source.at(from), target.at(to), bytes) };
+}
+
+#[routine(avx512, any)]
 pub fn copy_references(source: Object, from: usize, target: Object, to: usize, bytes: usize) {
     // SAFETY: the caller has checked both ranges. No collection comes between marking and copying.
     unsafe {
         barrier::after_copy(target.at(to).addr(), bytes);
-        target.at(to).copy_from(source.at(from), bytes);
+        move_bytes(HAS_AVX512, source.at(from), target.at(to), bytes);
     }
 }
 

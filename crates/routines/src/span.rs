@@ -10,6 +10,7 @@ use vibe_contract::class::ClassId;
 use vibe_contract::object::{ARRAY_DATA_OFFSET, ARRAY_LENGTH_OFFSET, Header, Ref};
 use vibe_contract::thread::ThreadRecord;
 
+use crate::cpu;
 use crate::glue::Parameter;
 
 /// # Safety
@@ -76,8 +77,8 @@ impl<T: Plain> Parameter for Text<T> {
         // SAFETY: it is an array, and only a `byte[]` has elements smaller than `T`.
         unsafe {
             let Array(span) = Array::<T>::from_c(thread, array);
-            let header = Header(span.start.byte_sub(ARRAY_DATA_OFFSET).cast::<u64>().read_volatile());
-            let is_bytes = size_of::<T>() == 1 || header.class() == ClassId::array_of(Byte);
+            let header = span.start.byte_sub(ARRAY_DATA_OFFSET).cast::<Header>();
+            let is_bytes = size_of::<T>() == 1 || header.read_volatile().class() == ClassId::array_of(Byte);
             Text(Span { length: if is_bytes { span.length / size_of::<T>() } else { span.length }, ..span })
         }
     }
@@ -190,6 +191,20 @@ impl<T: Plain> Span<T> {
         assert!(end <= self.length);
         // SAFETY: the module's invariant.
         unsafe { self.start.add(end).cast::<V>().sub(1).read_unaligned() }
+    }
+
+    /// The span, which has at most `N` elements, and then zeros. It takes the level `avx512`, as does the next.
+    #[inline(always)]
+    pub fn read_padded<const N: usize>(self) -> [T; N] {
+        // SAFETY: only the span is read.
+        unsafe { cpu::read_some(self.start.cast(), self.length * size_of::<T>()) }
+    }
+
+    /// Fills the span with the first of the values.
+    #[inline(always)]
+    pub fn write_first<const N: usize>(self, values: [T; N]) {
+        // SAFETY: only the span is written.
+        unsafe { cpu::write_some(self.start.cast(), self.length * size_of::<T>(), values) }
     }
 
     /// The whole span as one value, if it has just that size.

@@ -60,3 +60,11 @@ impl Blocks for Narrow {
             after.xor(if ENCRYPTS { vaeseq_u8(self, before) } else { vaesdq_u8(self, before) });
     }
 }
+
+pub unsafe fn read_some<V: Plain>(_: *const u8, _: usize) -> V {
+    unreachable!("NEON has no masks")
+}
+
+pub unsafe fn write_some<V: Plain>(_: *mut u8, _: usize, _: V) {
+    unreachable!("NEON has no masks")
+}

@@ -2,13 +2,13 @@
 //!
 //! Invariant: code uses a type's methods only within a `#[routine]` whose level has their instructions.
 //! That is `any` for [`Narrow`] as a [`Vector`], `vectors` for [`Wide`], `crypto` for [`Narrow`] as [`Blocks`]
-//! and for the CRC, and `avx512` for [`Widest`].
+//! and for the CRC, and `avx512` for [`Widest`] and for accesses to part of a vector.
 
 #[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
 #[cfg_attr(target_arch = "x86_64", path = "x64.rs")]
 mod native;
 
-pub use native::{Narrow, Wide, Widest, crc32c_byte, crc32c_word};
+pub use native::{Narrow, Wide, Widest, crc32c_byte, crc32c_word, read_some, write_some};
 
 use crate::span::Plain;
 
@@ -84,7 +84,10 @@ pub fn to_bits(block: Narrow) -> u128 {
 
 /// Defines methods that are one instruction or a few.
 macro_rules! instructions {
-    ($($visibility:vis fn $name:ident $(<const $constant:ident: $kind:ty>)? ($($parameters:tt)*) -> $result:ty = $body:expr;)*) => {$(
+    ($(
+        $visibility:vis fn $name:ident $(<const $constant:ident: $kind:ty>)? ($($parameters:tt)*) -> $result:ty =
+            $body:expr;
+    )*) => {$(
         #[inline(always)]
         #[allow(unused_unsafe)]
         $visibility fn $name $(<const $constant: $kind>)? ($($parameters)*) -> $result {

@@ -1,7 +1,7 @@
 //! SSE2, AVX2 and AVX-512.
 
 use std::arch::x86_64::*;
-use std::mem::transmute;
+use std::mem::{transmute, transmute_copy};
 
 use super::{Blocks, Vector, from_bits, instructions};
 use crate::span::Plain;
@@ -87,5 +87,35 @@ impl Blocks for Widest {
             if ENCRYPTS { _mm512_aesenc_epi128(self, key) } else { _mm512_aesdec_epi128(self, key) };
         fn last_round<const ENCRYPTS: bool>(self, _: Self, key: Self) -> Self =
             if ENCRYPTS { _mm512_aesenclast_epi128(self, key) } else { _mm512_aesdeclast_epi128(self, key) };
+    }
+}
+
+/// Reads without a branch the first bytes of a value of 32 or 64, and takes the others as zeros.
+///
+/// # Safety
+/// So many bytes can be read.
+#[inline(always)]
+pub unsafe fn read_some<V: Plain>(source: *const u8, bytes: usize) -> V {
+    // SAFETY: the caller's promise, and the module's invariant.
+    unsafe {
+        let mask = _bzhi_u64(u64::MAX, bytes as u32);
+        match size_of::<V>() {
+            32 => transmute_copy(&_mm256_maskz_loadu_epi8(mask as u32, source.cast())),
+            _ => transmute_copy(&_mm512_maskz_loadu_epi8(mask, source.cast())),
+        }
+    }
+}
+
+/// # Safety
+/// So many bytes can be written.
+#[inline(always)]
+pub unsafe fn write_some<V: Plain>(target: *mut u8, bytes: usize, value: V) {
+    // SAFETY: the caller's promise, and the module's invariant.
+    unsafe {
+        let mask = _bzhi_u64(u64::MAX, bytes as u32);
+        match size_of::<V>() {
+            32 => _mm256_mask_storeu_epi8(target.cast(), mask as u32, transmute_copy(&value)),
+            _ => _mm512_mask_storeu_epi8(target.cast(), mask, transmute_copy(&value)),
+        }
     }
 }

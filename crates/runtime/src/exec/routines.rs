@@ -9,7 +9,7 @@ use vibe_contract::object::{ARRAY_LENGTH_OFFSET, HEADER_BYTES, Header, Ref, WORD
 use vibe_contract::thread::ThreadRecord;
 use vibe_macros::routine;
 use vibe_routines::glue::{Caller, Parameter, Unused};
-use vibe_routines::*;
+use vibe_routines::{Table, addresses};
 
 use crate::{ClassRef, Raw, Thread, ThreadData, jdk};
 
@@ -17,8 +17,13 @@ use crate::{ClassRef, Raw, Thread, ThreadData, jdk};
 const LONGEST_ARRAY: usize = 1 << 24;
 
 pub(super) fn table() -> Table {
+    macro_rules! own_addresses {
+        (library $others:tt runtime { $($rows:tt)* }) => {
+            addresses!($($rows)*)
+        };
+    }
     // SAFETY: a thread's data begins with its record.
-    unsafe { Table::new(vibe_contract::with_routines!(addresses), offset_of!(ThreadData, fault_guard)) }
+    unsafe { Table::new(&vibe_contract::with_routines!(own_addresses), offset_of!(ThreadData, fault_guard)) }
 }
 
 impl Parameter for Raw<'_> {
