@@ -36,6 +36,10 @@ public class NumberRoutines {
         near("sin", Math::sin, StrictMath::sin);
         near("cos", Math::cos, StrictMath::cos);
         near("tan", Math::tan, StrictMath::tan);
+        double nearlyRight = 0x1.604759040fb6fp68;
+        Show.line(Math.abs(Math.tan(nearlyRight) - 0x1.d574bc1f9e903p50) <= 0.25,
+                Math.abs(1 / Math.cos(nearlyRight) - 0x1.d574bc1f9e903p50) <= 0.5,
+                Math.abs(2 / Math.sin(2 * nearlyRight) - 0x1.d574bc1f9e903p50) <= 0.5);
         near("exp", Math::exp, StrictMath::exp);
         near("log", Math::log, StrictMath::log);
         near("pow", x -> Math.pow(x, 1.7), x -> StrictMath.pow(x, 1.7));

@@ -2,19 +2,26 @@
 
 use vibe_macros::routine;
 
+/// Beyond this, glibc reduces an angle that is very near a multiple of π/2 with too few bits.
+const LARGE_ANGLE: f64 = 1e8;
+
+fn of_angle(angle: f64, quick: fn(f64) -> f64, exact: fn(f64) -> f64) -> f64 {
+    if angle.abs() < LARGE_ANGLE { quick(angle) } else { exact(angle) }
+}
+
 #[routine]
 pub fn sin(angle: f64) -> f64 {
-    angle.sin()
+    of_angle(angle, f64::sin, libm::sin)
 }
 
 #[routine]
 pub fn cos(angle: f64) -> f64 {
-    angle.cos()
+    of_angle(angle, f64::cos, libm::cos)
 }
 
 #[routine]
 pub fn tan(angle: f64) -> f64 {
-    angle.tan()
+    of_angle(angle, f64::tan, libm::tan)
 }
 
 #[routine]
