@@ -101,6 +101,30 @@ fn another_program_starts_from_the_boot_image() {
 }
 
 #[test]
+fn a_restored_boot_layer_is_the_one_that_hotspot_computes() {
+    let cache = Cache::new("layer");
+    let stored: [&[&str]; 4] = [
+        &[],
+        &["--add-opens=java.base/java.lang=ALL-UNNAMED", "--add-reads=java.sql=java.desktop"],
+        &["--add-exports=java.base/no.such=ALL-UNNAMED", "--enable-native-access=ALL-UNNAMED,java.sql,absent"],
+        &["--add-modules=ALL-DEFAULT,java.se"],
+    ];
+    let computed: [&[&str]; 2] = [&["--add-modules=jdk.incubator.vector"], &["--limit-modules=java.sql"]];
+    for (index, options) in stored.into_iter().chain(computed).enumerate().step_by(if *EMULATED { 2 } else { 1 }) {
+        let arguments = [options, &["BootLayer"]].concat();
+        let hotspot = run(reference("java").args(["-Xshare:off", "-cp"]).arg(&*FIXTURES).args(&arguments)).succeeded();
+        for stress in [&[][..], &[&gc_stress(5000)[..]]] {
+            run(&mut cache.java(&[stress, &arguments].concat())).agrees_with(&hotspot).unwrap();
+        }
+        assert_eq!(
+            tally(&cache.logged(&arguments), "boot layers"),
+            [u32::from(index < stored.len()), 0],
+            "{options:?}"
+        );
+    }
+}
+
+#[test]
 fn settings_are_those_of_this_run() {
     let cache = Cache::filled("settings");
     let changed = ["-Dstep=4", "-Dsecret=5000000000", "-Dtext=abc", "-ea", "-Duser.language=fr", "-Xmx40m", "Warm"];

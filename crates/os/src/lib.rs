@@ -27,7 +27,7 @@ pub use exit_hook::ExitHook;
 pub use fault::{Fault, FaultGuard};
 pub use file::{MappedFile, OPEN_PLAIN_FILE, check_writable, file_size_limit, user_id};
 pub use library::{keeping_float_mode, library_path_of, own_library_path};
-pub use memory::{Reservation, address_space_limit, page_size};
+pub use memory::{Reservation, address_space_limit, make_room_for_malloc, page_size};
 pub use native::fence::Fence;
 pub use native::limits::{available_memory, is_containerized, processor_count};
 pub use native::process::{

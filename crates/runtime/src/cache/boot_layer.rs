@@ -15,6 +15,9 @@ const HARMLESS: [&str; 4] =
     ["jdk.module.main", "jdk.module.add", "jdk.module.enable.native.access", "jdk.module.illegal.native.access"];
 const HARMFUL: [&str; 3] = ["jdk.module.", "jdk.system.module.", "java.system.class.loader"];
 
+/// A byte of the layer takes so much longer to make than other entries' do.
+const EFFORT: usize = 8;
+
 /// The JDK takes these from the copy, or sets them anew.
 const RULES: Rules = Rules {
     is_copied: |field, object| {
@@ -68,7 +71,10 @@ fn copy(t: &mut Thread, cache: &Cache) -> Throws<Option<Bytes>> {
     let roots: Roots = (loaders, layer, tables);
     let copy = writer.finish(postcard::to_extend(&roots, Vec::new()).expect("a vector has room"));
     let copy = copy.inspect_err(|class| t.vm().log_cache(format_args!("Cannot store the boot layer, for {class}")));
-    Ok(copy.ok().inspect(|copy| cache.note_made(Sort::BootLayer, copy.len())).map(|copy| Bytes::copy_from_slice(&copy)))
+    Ok(copy
+        .ok()
+        .inspect(|copy| cache.note_made(Sort::BootLayer, EFFORT * copy.len()))
+        .map(|copy| Bytes::copy_from_slice(&copy)))
 }
 
 fn restore(t: &mut Thread, stored: &[u8]) -> Throws<bool> {

@@ -13,6 +13,9 @@ use super::{Class, ClassRef};
 use crate::Kind;
 use crate::meta::Meta;
 
+/// With their methods, so many take about what one growth of the `malloc` heap gives.
+const CLASSES_PER_GROWTH: u32 = 8;
+
 #[derive(Default)]
 pub struct Classes {
     all: Mutex<HashMap<ClassId, Box<Class>>>,
@@ -29,6 +32,9 @@ pub struct Classes {
 
 impl Classes {
     pub(super) fn add(&self, heap: &Heap, class: Class) -> ClassRef {
+        if class.record.id.0.is_multiple_of(CLASSES_PER_GROWTH) {
+            vibe_os::make_room_for_malloc();
+        }
         let class = Box::new(class);
         let reference = Meta::new(&*class);
         class.subtypes.publish(&class.record.subtypes);
