@@ -8,6 +8,8 @@ mod perf;
 mod unsafe_memory;
 mod unsafe_objects;
 
+use vibe_runtime::tiers::most_lanes;
+
 use crate::glue::Env;
 use crate::jvm;
 use crate::prelude::*;
@@ -107,10 +109,11 @@ extern "C" fn nothing(_: Env) -> i32 {
 
 #[entry]
 fn max_lane_count(t: &mut Thread, _class: usize, element: Handle) -> i32 {
-    element.mirrored(t).kind().map_or(-1, vibe_runtime::tiers::most_lanes)
+    element.mirrored(t).kind().map_or(-1, most_lanes)
 }
 
+/// The JDK names the functions of its library of vector mathematics by these, and checks them against the lanes.
 #[entry]
 fn cpu_features<'s>(t: &mut Thread<'s>) -> Throws<Handle<'s>> {
-    t.new_string("")
+    t.new_string(if cfg!(target_arch = "x86_64") && most_lanes(Kind::Byte) > 0 { "avx avx2" } else { "" })
 }
