@@ -1,7 +1,7 @@
 //! The folder that holds the packs. They hold code that will run, so nobody else may be able to write them.
 
-use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
-use std::io::{self, BufWriter, ErrorKind};
+use std::fs::{self, DirBuilder, Metadata, OpenOptions};
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -74,13 +74,15 @@ impl Folder {
     }
 
     /// Replaces a pack in a folder that has been prepared, and then evicts those that have been unused for longest.
-    pub fn write(&self, name: &str, entries: &[Entry]) -> io::Result<()> {
+    pub fn write(&self, name: &str, entries: impl ExactSizeIterator<Item = Entry>) -> io::Result<()> {
         let unfinished =
             self.path.join(format!("{name}-{}-{}.{UNFINISHED}", std::process::id(), vibe_os::monotonic_nanos()));
         let file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&unfinished)?;
         // Writing past the process's limit would raise a signal.
         let limit = (self.most_bytes / 2).min(vibe_os::file_size_limit().unwrap_or(u64::MAX));
-        write_pack(file, entries, limit as usize)
+        let mut file = BufWriter::with_capacity(BUFFER_BYTES, file);
+        Pack::write(&mut file, entries, limit as usize)
+            .and_then(|()| file.flush())
             .and_then(|()| fs::rename(&unfinished, self.file(name)))
             .inspect_err(|_| remove(&unfinished))?;
         self.evict()
@@ -126,12 +128,4 @@ impl Folder {
 /// Another process may have removed it first.
 fn remove(path: &Path) {
     let _ = fs::remove_file(path);
-}
-
-fn write_pack(file: File, entries: &[Entry], limit: usize) -> io::Result<()> {
-    let least = Pack::least_bytes(entries.len());
-    (least <= limit).then_some(()).ok_or(ErrorKind::FileTooLarge)?;
-    let mut file = BufWriter::with_capacity(BUFFER_BYTES, file);
-    Pack::write(&mut file, entries, limit)?;
-    file.into_inner().map(drop).map_err(io::IntoInnerError::into_error)
 }

@@ -8,7 +8,7 @@
 //! An entry's checksum covers its key too, and is checked each time that it is looked up, so the table needs none.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 
 use bytes::Bytes;
 use vibe_os::MappedFile;
@@ -22,6 +22,7 @@ const SLOT_BYTES: usize = 32;
 /// Entries may hold machine code.
 const ALIGNMENT: usize = 16;
 const MOST_ENTRY_BYTES: usize = (1 << 24) - 1;
+const MOST_BYTES: usize = u32::MAX as usize * ALIGNMENT;
 
 #[derive(Clone)]
 pub struct Entry {
@@ -120,35 +121,31 @@ impl Pack {
         slots.into_iter().filter_map(|slot| Some(Entry { key: slot.key, bytes: self.contents(slot)?, age: slot.age }))
     }
 
-    fn slots_for(entries: usize) -> usize {
-        entries * 3 / 2 + 1
-    }
-
-    /// What comes before the first entry.
-    pub(crate) fn least_bytes(entries: usize) -> usize {
-        HEADER_BYTES + Pack::slots_for(entries) * SLOT_BYTES
-    }
-
     /// Of entries with equal keys the first counts. Those that would make the file larger than the limit are left out.
-    pub(crate) fn write(file: &mut impl Write, entries: &[Entry], limit: usize) -> io::Result<()> {
-        let mut table = vec![None::<Slot>; Pack::slots_for(entries.len())];
-        let (mut end, mut kept) = (Pack::least_bytes(entries.len()), Vec::with_capacity(entries.len()));
-        for &Entry { key, ref bytes, age } in entries.iter().filter(|entry| entry.bytes.len() <= MOST_ENTRY_BYTES) {
+    /// They are taken one by one, so that their bytes need not all exist at once.
+    pub(crate) fn write(
+        file: &mut (impl Write + Seek),
+        entries: impl ExactSizeIterator<Item = Entry>,
+        limit: usize,
+    ) -> io::Result<()> {
+        let mut table = vec![None::<Slot>; entries.len() * 3 / 2 + 1];
+        let mut end = HEADER_BYTES + table.len() * SLOT_BYTES;
+        (end <= limit).then_some(()).ok_or(io::ErrorKind::FileTooLarge)?;
+        file.seek(SeekFrom::Start(end as u64))?;
+        for Entry { key, bytes, age } in entries.filter(|entry| entry.bytes.len() <= MOST_ENTRY_BYTES) {
             let index = probes(key, table.len())
                 .find(|&index| table[index].is_none_or(|slot| slot.key == key))
                 .expect("there is room");
-            if table[index].is_none() && end + bytes.len() + ALIGNMENT <= limit {
-                table[index] =
-                    Some(Slot { key, checksum: checksum(key, bytes), offset: end, length: bytes.len(), age });
-                end += bytes.len().next_multiple_of(ALIGNMENT);
-                kept.push(bytes);
+            let (length, padded) = (bytes.len(), bytes.len().next_multiple_of(ALIGNMENT));
+            if table[index].is_none() && end + padded <= limit.min(MOST_BYTES) {
+                table[index] = Some(Slot { key, checksum: checksum(key, &bytes), offset: end, length, age });
+                end += padded;
+                file.write_all(&bytes)?;
+                file.write_all(&[0; ALIGNMENT][..padded - length])?;
             }
         }
+        file.rewind()?;
         file.write_all([MAGIC, (table.len() as u64).to_le_bytes()].as_flattened())?;
-        table.iter().try_for_each(|slot| file.write_all(slot.map_or([[0; 8]; 4], Slot::write).as_flattened()))?;
-        kept.iter().try_for_each(|bytes| {
-            file.write_all(bytes)?;
-            file.write_all(&[0; ALIGNMENT][..bytes.len().next_multiple_of(ALIGNMENT) - bytes.len()])
-        })
+        table.iter().try_for_each(|slot| file.write_all(slot.map_or([[0; 8]; 4], Slot::write).as_flattened()))
     }
 }

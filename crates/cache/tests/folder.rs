@@ -24,9 +24,9 @@ fn date(file: &Path, hours_ago: u64) {
 #[test]
 fn an_open_pack_outlives_its_replacement() {
     let (folder, entries) = (folder("replaced", u64::MAX), entries(200));
-    folder.write("a", &entries).unwrap();
+    folder.write("a", entries.iter().cloned()).unwrap();
     let pack = folder.open("a").unwrap();
-    folder.write("a", &[]).unwrap();
+    folder.write("a", [].into_iter()).unwrap();
     assert!(entries.iter().all(|entry| pack.get(entry.key).as_ref() == Some(&entry.bytes)));
     assert_eq!(pack.get(Key::of(b"absent")), None);
     assert_eq!(folder.open("a").unwrap().get(entries[0].key), None);
@@ -35,7 +35,7 @@ fn an_open_pack_outlives_its_replacement() {
 #[test]
 fn no_flipped_bit_gives_other_bytes() {
     let (folder, entries) = (folder("flipped", u64::MAX), entries(5));
-    folder.write("a", &entries).unwrap();
+    folder.write("a", entries.iter().cloned()).unwrap();
     let file = folder.path.join("a.pack");
     let (whole, mut lost) = (fs::read(&file).unwrap(), 0);
     for bit in 0..whole.len() * 8 {
@@ -53,14 +53,14 @@ fn no_flipped_bit_gives_other_bytes() {
 fn the_pack_unused_for_longest_goes_first_and_so_do_abandoned_files() {
     let (folder, entries) = (folder("evicted", 25_000), entries(100));
     for (name, hours_ago) in [("used", 9), ("unused", 5)] {
-        folder.write(name, &entries).unwrap();
+        folder.write(name, entries.iter().cloned()).unwrap();
         date(&folder.path.join(format!("{name}.pack")), hours_ago);
     }
     let abandoned = folder.path.join("a.unfinished");
     fs::write(&abandoned, "").unwrap();
     date(&abandoned, 1);
     folder.open("used").unwrap();
-    folder.write("new", &entries).unwrap();
+    folder.write("new", entries.iter().cloned()).unwrap();
     assert_eq!(["used", "unused", "new"].map(|name| folder.has(name)), [true, false, true]);
     assert!(!abandoned.exists());
 }

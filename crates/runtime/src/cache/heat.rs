@@ -2,9 +2,9 @@
 //!
 //! This changes with every run, so it is a small pack of its own.
 
-use vibe_cache::{Bytes, Entry};
+use vibe_cache::{Bytes, Key};
 
-use super::{Cache, Sort};
+use super::{Cache, Contents, Sort};
 use crate::Method;
 
 /// A method that has done less is not noted.
@@ -24,9 +24,9 @@ impl Cache {
         stored.and_then(|stored| stored.first_chunk().copied()).map_or(0, u32::from_le_bytes)
     }
 
-    pub(super) fn heat_entry(&self, method: &Method, heat: u32) -> Option<Entry> {
+    pub(super) fn heat_entry(&self, method: &Method, heat: u32) -> Option<(Key, Contents)> {
         let key = self.key(Sort::OptimizedCode, method.class.origin.content, method.index);
         let total = Some(self.earlier_heat(method).saturating_add(heat)).filter(|&total| total >= LEAST_NOTED)?;
-        Some(Entry { key, bytes: Bytes::copy_from_slice(&total.to_le_bytes()), age: 0 })
+        Some((key, Contents::Ready(Bytes::copy_from_slice(&total.to_le_bytes()))))
     }
 }

@@ -15,6 +15,7 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 pub(crate) use boot_layer::boot_modules;
 pub(crate) use classes::{Checks, Recording};
+pub(crate) use save::Contents;
 pub use save::{save, save_boot_image};
 use vibe_cache::{Bytes, Folder, Key, Pack};
 use vibe_options::{Options, Topic};

@@ -1,12 +1,15 @@
 //! Writing the packs, from the classes that are loaded and what the old pack had beside them.
 
 use std::io;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use hashbrown::HashSet;
-use vibe_cache::{Entry, Key, Pack};
+use vibe_cache::{Bytes, Entry, Key, Pack};
 
 use super::{Cache, Sort, baseline, heat};
+use crate::exec::Code;
+use crate::tiers::Optimized;
 use crate::{ClassRef, Thread, Vm};
 
 /// A pack is written again once this share of it is new, so that writing never costs much more than making did.
@@ -15,52 +18,70 @@ const LEAST_NEW_BYTES: usize = 16 << 10;
 /// An entry is dropped once its pack has been written so many times without it being used.
 const MOST_AGE: u8 = 8;
 
+/// What an entry's bytes come from. Code is laid out only as it is written, so that no copy of it all is ever held.
+pub(crate) enum Contents {
+    Ready(Bytes),
+    Baseline(Arc<Code>),
+    Optimized(Arc<Optimized>),
+}
+
+impl Contents {
+    fn into_bytes(self) -> Bytes {
+        match self {
+            Contents::Ready(bytes) => bytes,
+            Contents::Baseline(code) => baseline::to_bytes(&code),
+            Contents::Optimized(code) => code.to_bytes().unwrap_or_default(),
+        }
+    }
+}
+
 impl Cache {
     /// In the order of first use. An entry without bytes for optimised code hides one that has been given up.
-    fn entries_of(&self, classes: &[ClassRef], has_optimized: bool) -> Vec<Entry> {
-        let layer = self.boot_layer.get().cloned().flatten();
-        let mut entries = Vec::from_iter(
-            layer.map(|(key, bytes)| (0, Entry { key: self.key(Sort::BootLayer, key, 0), bytes, age: 0 })),
-        );
+    fn entries_of(&self, classes: &[ClassRef], has_optimized: bool) -> Vec<(Key, Contents)> {
+        let mut entries = Vec::new();
+        let mut add =
+            |order, sort, owner, member, contents| entries.push((order, self.key(sort, owner, member), contents));
+        if let Some(Some((key, layer))) = self.boot_layer.get() {
+            add(0, Sort::BootLayer, *key, 0, Contents::Ready(layer.clone()));
+        }
         for class in classes.iter().filter(|class| class.rom().is_some()) {
             let origin = &class.origin;
             if let Some(key) = origin.image_key {
-                entries.push((
-                    origin.order,
-                    Entry { key: self.key(Sort::ClassFile, key, 0), bytes: class.declared().shared_bytes(), age: 0 },
-                ));
+                add(origin.order, Sort::ClassFile, key, 0, Contents::Ready(class.declared().shared_bytes()));
             }
-            let mut add = |order, sort, member, bytes| {
-                entries.push((order, Entry { key: self.key(sort, origin.content, member), bytes, age: 0 }))
-            };
-
-            origin.checks.as_ref().inspect(|checks| add(origin.order, Sort::Checks, 0, checks.to_bytes()));
-            for (method, code) in class
-                .used_methods()
-                .filter_map(|method| Some((method, method.code.get()?)))
-                .filter(|(_, code)| code.order != 0)
-            {
-                add(code.order, Sort::BaselineCode, method.index, baseline::to_bytes(code));
-                let optimized = code.history_so_far().filter(|_| has_optimized).and_then(|history| history.to_store());
-                optimized.into_iter().for_each(|bytes| add(u32::MAX, Sort::OptimizedCode, method.index, bytes));
+            if let Some(checks) = &origin.checks {
+                add(origin.order, Sort::Checks, origin.content, 0, Contents::Ready(checks.to_bytes()));
+            }
+            let methods = class.used_methods().filter_map(|method| Some((method.index, method.code.get()?)));
+            for (index, code) in methods.filter(|(_, code)| code.order != 0) {
+                add(code.order, Sort::BaselineCode, origin.content, index, Contents::Baseline(code.clone()));
+                if let Some(optimized) =
+                    code.history_so_far().filter(|_| has_optimized).and_then(|history| history.to_store())
+                {
+                    add(u32::MAX, Sort::OptimizedCode, origin.content, index, optimized);
+                }
             }
         }
         entries.sort_by_key(|entry| entry.0);
-        entries.into_iter().map(|entry| entry.1).collect()
+        entries.into_iter().map(|(_, key, contents)| (key, contents)).collect()
     }
 
-    fn write(&self, t: &mut Thread, name: &str, mut entries: Vec<Entry>, old: Option<&Pack>) -> io::Result<()> {
+    fn write(&self, t: &mut Thread, name: &str, fresh: Vec<(Key, Contents)>, old: Option<&Pack>) -> io::Result<()> {
         let vm = t.vm();
         t.blocked(|| {
-            let fresh: HashSet<Key> = entries.iter().map(|entry| entry.key).collect();
-            let unused = old
-                .iter()
-                .flat_map(|old| old.entries(|key| !fresh.contains(&key)))
-                .filter(|entry| entry.age < MOST_AGE);
-            entries.extend(unused.map(|entry| Entry { age: entry.age + 1, ..entry }));
-            self.folder
-                .write(name, &entries)
-                .inspect(|()| vm.log_cache(format_args!("Wrote {} entries to {name}", entries.len())))
+            let keys: HashSet<Key> = fresh.iter().map(|entry| entry.0).collect();
+            let unused = old.iter().flat_map(|old| old.entries(|key| !keys.contains(&key)));
+            let unused = unused
+                .filter(|entry| entry.age < MOST_AGE)
+                .map(|entry| (entry.key, Contents::Ready(entry.bytes), entry.age + 1));
+            let all = Vec::from_iter(fresh.into_iter().map(|(key, contents)| (key, contents, 0)).chain(unused));
+            let count = all.len();
+            self.folder.write(
+                name,
+                all.into_iter().map(|(key, contents, age)| Entry { key, bytes: contents.into_bytes(), age }),
+            )?;
+            vm.log_cache(format_args!("Wrote {count} entries to {name}"));
+            Ok(())
         })
     }
 

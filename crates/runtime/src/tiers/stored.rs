@@ -9,6 +9,7 @@ use vibe_optimizer::{Compiled, Relocation};
 
 use super::oracle::Keys;
 use super::{History, Optimized};
+use crate::cache::Contents;
 use crate::{MethodRef, Thread};
 
 /// All of a compilation's result but its code and metadata, which are kept anyway while it is installed.
@@ -53,7 +54,7 @@ pub(super) fn recipe_of(compiled: &Compiled, keys: &Keys) -> Bytes {
 }
 
 impl Optimized {
-    fn to_bytes(&self) -> Option<Bytes> {
+    pub(crate) fn to_bytes(&self) -> Option<Bytes> {
         let (recipe, mut code) = (self.recipe.as_ref()?, self.machine.bytes().to_vec());
         postcard::from_bytes::<Recipe>(recipe).ok()?.holes.iter().for_each(|(hole, _)| hole.fill(&mut code, 0));
         Some([&recipe[..], &encode(&self.metadata), &code].concat().into())
@@ -62,8 +63,9 @@ impl Optimized {
 
 impl History {
     /// What the cache should have for the method: `None` to keep what it has, and no bytes for nothing.
-    pub(crate) fn to_store(&self) -> Option<Bytes> {
-        self.current(None).and_then(|code| code.to_bytes()).or_else(|| (self.retirements > 0).then(Bytes::new))
+    pub(crate) fn to_store(&self) -> Option<Contents> {
+        let code = self.current(None).filter(|code| code.recipe.is_some()).cloned().map(Contents::Optimized);
+        code.or_else(|| (self.retirements > 0).then(|| Contents::Ready(Bytes::new())))
     }
 }
 
