@@ -57,8 +57,8 @@ fn agree_with_hotspot() {
         let interval = program.setting("stress interval").map_or(STRESS_INTERVAL, |n| n.parse().unwrap());
         let modes = Mode::chosen();
         for (turn, mode) in modes.iter().enumerate() {
-            // Emulation is slow, so there the programs take turns at all but the default mode.
-            if is_sampled && mode.name != "default" && index % modes.len() != turn {
+            // Emulation is slow, so there the programs take turns at the other modes, and leave out the slowest.
+            if is_sampled && mode.name != "default" && (index % modes.len() != turn || mode.name == "eager") {
                 continue;
             }
             let started = Instant::now();
