@@ -253,10 +253,6 @@ impl<M: MacroAssembler> Generator<'_, '_, M> {
             Op::MultiplyAdd => self.multiply_add(value),
             Op::SetIf(test) => self.set_if(value, test),
             Op::Select(test) => self.select(value, test),
-            Op::Hold => {
-                let dst = self.result_apart(value);
-                self.copy_to(operands[0], dst);
-            }
             Op::ClassOf | Op::Length | Op::RecordOf | Op::MirrorOf | Op::CurrentThread => self.inspect_object(value),
             Op::IsSubtype | Op::FindMethod => self.look_up(value),
             Op::Load(access) => self.load(value, access),

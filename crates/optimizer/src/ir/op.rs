@@ -39,8 +39,6 @@ pub enum Op {
     SetIf(Test),
     /// [left, right, if true, if false]
     Select(Test),
-    /// [constant] Keeps it in a register.
-    Hold,
     /// [object] The class id, which is 0 for null.
     ClassOf,
     /// [array] 0 for null.
@@ -286,7 +284,7 @@ impl Op {
             StoreVector(..) | Store(Access { place: Place::Indexed(_), .. }) => Effect::Everything,
             Routine(routine) if routine.is_pure() => Effect::Pure,
             Routine(routine) if !routine.writes_memory() => Effect::Removable,
-            Virtual | Parameter(_) | Local(_) | Phi | Hold | New(_) | Exception(_) => Effect::Removable,
+            Virtual | Parameter(_) | Local(_) | Phi | New(_) | Exception(_) => Effect::Removable,
             Load(access) if access.order == Order::Plain => Effect::Removable,
             Store(access) if access.order == Order::Plain && access.place != Place::Raw => Effect::Writes,
             Load(_) | Store(_) | Atomic(_) | Fence(_) | SpinWait | Lock | Unlock | Call(_) | Routine(_) => {

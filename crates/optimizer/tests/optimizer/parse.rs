@@ -90,7 +90,7 @@ macro_rules! enums {
 enums! {
     Op {
         Const(bits), Object(object), Symbol(symbol), Virtual, Parameter(number), Local(offset), Caught, Phi, Binary(op),
-        Unary(op), Convert(kind), Reinterpret, Compare(unordered), MultiplyAdd, SetIf(test), Select(test), Hold, ClassOf,
+        Unary(op), Convert(kind), Reinterpret, Compare(unordered), MultiplyAdd, SetIf(test), Select(test), ClassOf,
         Length, RecordOf, MirrorOf, IsSubtype, CurrentThread, Load(access), Store(access), Atomic(atomic), Fence(fence),
         AddressOf, Vector(op, shape), LoadVector(place, shape), StoreVector(place, shape), Box(class, boxed), Unbox(boxed),
         Publish, KeepAlive, SpinWait, Guard(test, reason), Poll(poll), Checkpoint, New(class), NewArray(class, kind),
