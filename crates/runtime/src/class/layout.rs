@@ -2,11 +2,14 @@
 
 use std::collections::VecDeque;
 
-use vibe_classfile::{AccessFlags, RomClass};
+use vibe_classfile::{AccessFlags, RomClass, VmAnnotations};
 use vibe_contract::jdk::*;
 use vibe_contract::object::{HEADER_BYTES, size_shift};
 
 use crate::Kind::{self, Int, Long, Reference};
+
+/// Two cache lines, since processors fetch them in pairs. No class of the JDK has two groups of `@Contended` fields.
+const CONTENDED_PADDING: u32 = 128;
 
 /// A field that is injected into a class of the JDK, or that must be at a certain offset, or both.
 struct Special {
@@ -90,9 +93,13 @@ pub(crate) fn mirror_bytes(java_lang_class: &RomClass) -> u32 {
 struct Unplaced([VecDeque<usize>; 4]);
 
 impl Unplaced {
+    fn is_empty(&self) -> bool {
+        self.0.iter().all(VecDeque::is_empty)
+    }
+
     /// Puts at each offset the largest field that is aligned there, and returns the end.
     fn place(mut self, mut end: u32, offsets: &mut [u32]) -> u32 {
-        while self.0.iter().any(|fields| !fields.is_empty()) {
+        while !self.is_empty() {
             let mut fitting = (0..=end.trailing_zeros().min(3)).rev();
             match fitting.find_map(|shift| Some((self.0[shift as usize].pop_front()?, shift))) {
                 Some((field, shift)) => (offsets[field], end) = (end, end + (1 << shift)),
@@ -119,7 +126,12 @@ impl Layout {
             offsets[index] = instance_bytes;
             instance_bytes += 1 << size_shift(fields[index].0);
         }
-        let (mut instance, mut statics, mut static_references) = (Unplaced::default(), Unplaced::default(), 0);
+        let [mut instance, mut contended, mut statics] = <[Unplaced; 3]>::default();
+        let mut static_references = 0;
+        let is_contended = |index: usize| {
+            index < rom.field_count().into()
+                && rom.field(index as u16).vm_annotations().contains(VmAnnotations::CONTENDED)
+        };
         for (index, &(kind, is_static)) in fields.iter().enumerate() {
             match is_static {
                 true if kind == Reference => {
@@ -128,11 +140,16 @@ impl Layout {
                     static_references += 1;
                 }
                 true => statics.0[size_shift(kind) as usize].push_back(index),
-                false if offsets[index] == 0 => instance.0[size_shift(kind) as usize].push_back(index),
-                false => {}
+                false if offsets[index] != 0 => {}
+                false if is_contended(index) => contended.0[size_shift(kind) as usize].push_back(index),
+                false => instance.0[size_shift(kind) as usize].push_back(index),
             }
         }
-        instance_bytes = instance.place(instance_bytes, &mut offsets);
+        let padding = |is_wanted: bool| if is_wanted { CONTENDED_PADDING } else { 0 };
+        let (around_all, around_some) =
+            (padding(rom.vm_annotations().contains(VmAnnotations::CONTENDED)), padding(!contended.is_empty()));
+        instance_bytes = instance.place(instance_bytes + around_all, &mut offsets);
+        instance_bytes = contended.place(instance_bytes + around_some, &mut offsets) + around_all.max(around_some);
         mirror_bytes = statics.place(mirror_bytes, &mut offsets);
 
         let references = fields.iter().zip(&offsets).filter(|&(&field, _)| field == (Reference, false));
