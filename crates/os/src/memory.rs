@@ -126,6 +126,13 @@ impl Drop for Reservation {
     }
 }
 
+/// glibc extends the `malloc` heap of any thread but the first by just what is asked for, with a system call each time.
+/// After a large block has come and gone, the next hundred kilobytes need none.
+pub fn make_room_for_malloc() {
+    const BELOW_MMAP_THRESHOLD: usize = 120 << 10;
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(BELOW_MMAP_THRESHOLD)));
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -146,11 +153,4 @@ mod tests {
             }
         }
     }
-}
-
-/// glibc extends the `malloc` heap of any thread but the first by just what is asked for, with a system call each time.
-/// After a large block has come and gone, the next hundred kilobytes need none.
-pub fn make_room_for_malloc() {
-    const BELOW_MMAP_THRESHOLD: usize = 120 << 10;
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(BELOW_MMAP_THRESHOLD)));
 }
