@@ -77,8 +77,8 @@ public class VectorApi {
             Vector<Object> c = a.rearrange(SHUFFLE).add(b.rearrange(SHUFFLE, a.lt(b))).slice(p % N, b);
             return switch ((Vector<?>) c) {
                 case ByteVector v -> v.withLane(5, v.lane(N - 1)).selectFrom(v);
-                case ShortVector v -> v.withLane(p % N, v.lane(3));
-                case IntVector v -> v.withLane(0, v.lane(p % N)).selectFrom(v);
+                case ShortVector v -> v.withLane(p % N, v.lane(3)).selectFrom(v, v.neg());
+                case IntVector v -> v.withLane(0, v.lane(p % N)).selectFrom(v, v.not());
                 case LongVector v -> v.withLane(N - 1, v.lane(0));
                 case FloatVector v -> v.withLane(1, v.lane(N - 1));
                 case DoubleVector v -> v.withLane(0, v.lane(p % N));
@@ -180,16 +180,19 @@ public class VectorApi {
     }
 
     public static void main(String[] args) throws Exception {
-        for (VectorSpecies<?> species : List.of(ByteVector.SPECIES_64, ByteVector.SPECIES_256, ShortVector.SPECIES_128,
-                IntVector.SPECIES_64, IntVector.SPECIES_256, LongVector.SPECIES_128, LongVector.SPECIES_256,
-                FloatVector.SPECIES_128, DoubleVector.SPECIES_256, ShortVector.SPECIES_512)) {
+        for (VectorSpecies<?> species : List.of(ByteVector.SPECIES_128, ShortVector.SPECIES_256, IntVector.SPECIES_64,
+                LongVector.SPECIES_256, FloatVector.SPECIES_128, DoubleVector.SPECIES_256)) {
             next = species;
             ((Runnable) new Loader().define(Loader.bytesOf("VectorApi$Kernels")).getConstructor().newInstance()).run();
         }
         for (int round = 0; round < 200; round++) {
+            escaped = IntVector.broadcast(IntVector.SPECIES_512, round).addIndex(1);
             tails(41 - round % 3, round % 7 - 2);
         }
-        Show.line(INTS, BYTES, lasting());
+        Show.line(escaped, INTS, BYTES, lasting());
+        for (VectorSpecies<Float> floats : List.of(FloatVector.SPECIES_128, FloatVector.SPECIES_256)) {
+            Show.line(Math.round(1000 * FloatVector.broadcast(floats, 2).lanewise(EXP).lanewise(ATAN2, 3).lane(3)));
+        }
         Show.effect("past the end", () -> tails(43, 0));
     }
 }

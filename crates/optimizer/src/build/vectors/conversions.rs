@@ -64,6 +64,24 @@ impl Builder<'_, '_> {
         self.permute(shape, vector, indexes).map(|result| self.zero_unless(mask, shape, result))
     }
 
+    pub(super) fn select_from_two(
+        &mut self,
+        species: Species,
+        indexes: Value,
+        [first, second]: [Value; 2],
+    ) -> Option<Value> {
+        let shape = Some(species.shape).filter(|shape| !shape.kind.is_floating())?;
+        let indexes = self.unbox(species, indexes);
+        let upper_bits = [self.keep_bits(shape, indexes, shape.lanes.into()), self.emit.broadcast_bits(shape, 0)];
+        let is_in_first = self.try_vector(VectorOp::Compare(Condition::Eq), shape, &upper_bits)?;
+        let choices = [
+            self.rearrange(species, second, indexes, None)?,
+            self.rearrange(species, first, indexes, None)?,
+            is_in_first,
+        ];
+        self.try_vector(VectorOp::Blend, shape, &choices)
+    }
+
     fn keep_bits(&mut self, shape: Shape, vector: Value, bits: i64) -> Value {
         let bits = self.emit.broadcast_bits(shape, bits);
         self.emit.lanewise(BinaryOp::And, shape, vector, bits)

@@ -135,6 +135,10 @@ impl Builder<'_, '_> {
                     this.rearrange(species, vector, indexes, mask)
                 })
             }
+            (b"selectFromTwoVectorOp", &[class, element, lanes, indexes, first, second, _]) => self
+                .making([class, element, lanes], |this, species| {
+                    this.select_from_two(species, indexes, [first, second])
+                }),
             (b"convert", &[code, from_class, from_element, from_lanes, class, element, lanes, vector, _, _]) => {
                 let (code, from) =
                     (self.emit.function.constant(code)?, self.species([from_class, from_element, from_lanes])?);
