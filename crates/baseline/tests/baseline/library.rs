@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 use vibe_baseline::{Target, is_intrinsic, listing};
 use vibe_classfile::{AccessFlags, ParseOptions, RomClass};
+use vibe_contract::routine::Routine;
 use vibe_contract::trap::Trap;
 
 use crate::source::compile_for;
@@ -103,4 +104,15 @@ fn a_listing_shows_bytecodes_and_traps() {
         let (_, after) = text.split_once("  1: getfield java/util/ArrayList.size:I\n").unwrap();
         assert!(after.lines().next().unwrap().contains(load) && after.contains("; Resolve"), "{text}");
     }
+}
+
+/// A row that names no method would only make programs slower, which no other test shows.
+#[test]
+fn each_routine_stands_for_a_method_of_the_jdk() {
+    let mut found: Vec<_> = (CLASSES.iter().flat_map(|class| class.methods()))
+        .filter_map(|method| Routine::of_method(method.class().name(), method.name(), method.descriptor()))
+        .chain([Routine::COPY_PRIMITIVES, Routine::COPY_REFERENCES])
+        .collect();
+    found.sort_by_key(|routine| routine.cell_offset());
+    assert_eq!(found.len(), Routine::COUNT, "{found:?}");
 }
