@@ -111,8 +111,10 @@ fn a_listing_shows_bytecodes_and_traps() {
 fn each_routine_stands_for_a_method_of_the_jdk() {
     let mut found: Vec<_> = (CLASSES.iter().flat_map(|class| class.methods()))
         .filter_map(|method| Routine::of_method(method.class().name(), method.name(), method.descriptor()))
-        .chain([Routine::COPY_PRIMITIVES, Routine::COPY_REFERENCES])
+        // These have no method, and `Reference.get0` came after 25.0.2.
+        .chain([Routine::COPY_PRIMITIVES, Routine::COPY_REFERENCES, Routine::REFERENT])
         .collect();
     found.sort_by_key(|routine| routine.cell_offset());
+    found.dedup();
     assert_eq!(found.len(), Routine::COUNT, "{found:?}");
 }
