@@ -30,6 +30,7 @@ pub use library::{keeping_float_mode, library_path_of, own_library_path};
 pub use memory::{Reservation, address_space_limit, make_room_for_malloc, page_size};
 pub use native::fence::Fence;
 pub use native::limits::{available_memory, is_containerized, processor_count};
+pub use native::memory::trim_malloc;
 pub use native::process::{
     LIBRARY_PATH_VARIABLE, default_library_path, is_privileged, standard_error, standard_output,
 };

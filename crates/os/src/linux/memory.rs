@@ -38,3 +38,9 @@ pub(super) fn alias(memory: &Reservation, protection: c_int) -> io::Result<Reser
     checked(unsafe { libc::mprotect(start, bytes, protection) })?;
     Ok(alias)
 }
+
+/// Gives back to the system what has been freed. `free` alone does so only at the top of each heap.
+pub fn trim_malloc() {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::malloc_trim(0) };
+}

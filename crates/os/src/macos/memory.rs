@@ -24,3 +24,6 @@ pub fn populate(_: &Reservation, _: Range<usize>) {}
 
 /// Apple Silicon has one page size.
 pub fn prefer_huge_pages(_: &Reservation, _: Range<usize>, _huge: bool) {}
+
+/// The allocator here gives back freed memory on its own.
+pub fn trim_malloc() {}

@@ -104,5 +104,6 @@ fn work(t: &mut Thread) {
     // A program that has settled may well be killed rather than end.
     if !t.is_ending() {
         crate::cache::save(t);
+        t.blocked(vibe_os::trim_malloc);
     }
 }
