@@ -256,7 +256,7 @@ fn what_another_user_could_write_is_ignored() {
 #[test]
 fn a_cache_that_cannot_be_written_is_still_read() {
     let cache = Cache::new("read-only");
-    cache.command(&["warm"]);
+    run(&mut cache.java(&["-Xshare:dump"])).succeeded();
     cache.files().iter().for_each(|file| set_mode(file, 0o444));
     set_mode(&cache.0, 0o555);
     let (before, is_root) = (contents(&cache.files()), cache.0.metadata().unwrap().uid() == 0);
@@ -314,6 +314,10 @@ fn it_stays_within_its_size_and_can_be_turned_off() {
 fn the_command_warms_shows_and_clears() {
     let cache = Cache::new("command");
     cache.command(&[]).mentioned("0 packs");
+    // Under qemu the command cannot start another program.
+    if *EMULATED {
+        return;
+    }
     cache.command(&["warm", "-Xbatch", "-cp", FIXTURES.to_str().unwrap(), "Warm"]);
     assert!(tally(&cache.logged(&["Warm"]), "optimised methods")[0] > 0);
     cache.command(&["show"]).mentioned("-boot");

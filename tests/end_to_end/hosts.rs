@@ -38,8 +38,9 @@ fn restarts_with_flat_memory_threads_and_files() {
     assert_eq!(held.len(), rounds, "{outcome}");
     let (early, last) = (&held[4], &held[rounds - 1]);
     assert_eq!(early[..2], last[..2], "threads and files\n{outcome}");
-    // qemu's own memory grows with all the code that it has seen.
-    assert!(*EMULATED || last[0] == 1 && last[2] < early[2] + 2048, "{early:?} grew to {last:?}");
+    assert!(last[3] < early[3] + 12 * rounds as u64, "what is allocated grew from {early:?} to {last:?}");
+    // Each arena of `malloc` that a thread happens on keeps some free memory, and qemu all the code that it has seen.
+    assert!(*EMULATED || last[0] == 1 && last[2] < early[2] + 8192, "{early:?} grew to {last:?}");
     outcome
         .mentioned("refused: Unrecognized VM option 'NoSuchFlag'")
         .complained("Module no.such.module not found")

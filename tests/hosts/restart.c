@@ -2,6 +2,7 @@
  * Creates and destroys a VM again and again, and prints what the process holds after each round. */
 #include <dirent.h>
 #include <jni.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -23,6 +24,11 @@ static long resident_kilobytes(void) {
     if (fscanf(file, "%ld %ld", &size, &resident) != 2) exit(2);
     fclose(file);
     return resident * (sysconf(_SC_PAGESIZE) / 1024);
+}
+
+static long allocated_kilobytes(void) {
+    struct mallinfo2 usage = mallinfo2();
+    return (long) (usage.uordblks + usage.hblkhd) / 1024;
 }
 
 /* Runs Restarted.METHOD(round) on a new VM that has one more option, or says why there is none. */
@@ -60,8 +66,8 @@ int main(int count, char **arguments) {
         if (!run(class_path, option, "work", round)) return 1;
         /* The last threads have let go of the VM, but may not have left the kernel's list. */
         for (int wait = 0; wait < 100 && count_entries("/proc/self/task") > 1; wait++) usleep(1000);
-        printf("round %d threads %d files %d kilobytes %ld\n", round, count_entries("/proc/self/task"),
-               count_entries("/proc/self/fd"), resident_kilobytes());
+        printf("round %d threads %d files %d kilobytes %ld allocated %ld\n", round, count_entries("/proc/self/task"),
+               count_entries("/proc/self/fd"), resident_kilobytes(), allocated_kilobytes());
     }
 
     /* A daemon that reads standard input stands in the way until there is something to read. */
