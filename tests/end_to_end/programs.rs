@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{LazyLock, Mutex};
+use std::thread;
 use std::time::Instant;
 use std::{env, fs};
 
@@ -45,30 +47,43 @@ fn chosen() -> Vec<Program> {
     programs.filter(|program| only.as_ref().is_none_or(|only| only.split(',').any(|it| it == program.name))).collect()
 }
 
+impl Program {
+    /// Names the modes in which it differs from HotSpot.
+    fn faults_in(&self, modes: &[Mode]) -> Vec<String> {
+        let hotspot = self.run(&mut reference("java"), &CLASSES.join("reference")).succeeded();
+        assert!(!hotspot.stdout.is_empty(), "{} prints nothing to compare", self.name);
+        let interval = self.setting("stress interval").map_or(STRESS_INTERVAL, |n| n.parse().unwrap());
+        let fault = |mode: &Mode| {
+            let started = Instant::now();
+            let ours = self.run(&mut mode.java(interval), &CLASSES);
+            println!("{} ({}) took {:.1?}", self.name, mode.name, started.elapsed());
+            println!("{}", ours.agrees_with(&hotspot).err()?);
+            Some(format!("{} ({})", self.name, mode.name))
+        };
+        modes.iter().filter_map(fault).collect()
+    }
+}
+
 #[test]
 fn agree_with_hotspot() {
     let programs = chosen();
     assert!(!programs.is_empty(), "VIBE_TEST_PROGRAMS names no program");
     let is_sampled = *EMULATED && ["VIBE_TEST_MODES", "VIBE_TEST_PROGRAMS"].iter().all(|name| env::var(name).is_err());
-    let mut failed = Vec::new();
-    for (index, program) in programs.iter().enumerate() {
-        let hotspot = program.run(&mut reference("java"), &CLASSES.join("reference")).succeeded();
-        assert!(!hotspot.stdout.is_empty(), "{} prints nothing to compare", program.name);
-        let interval = program.setting("stress interval").map_or(STRESS_INTERVAL, |n| n.parse().unwrap());
-        let modes = Mode::chosen();
-        for (turn, mode) in modes.iter().enumerate() {
-            // Emulation is slow, so there the programs take turns at the other modes, and leave out the slowest.
-            if is_sampled && mode.name != "default" && (index % modes.len() != turn || mode.name == "eager") {
-                continue;
-            }
-            let started = Instant::now();
-            let ours = program.run(&mut mode.java(interval), &CLASSES);
-            println!("{} ({}) took {:.1?}", program.name, mode.name, started.elapsed());
-            if let Err(report) = ours.agrees_with(&hotspot) {
-                println!("{report}");
-                failed.push(format!("{} ({})", program.name, mode.name));
-            }
+    let modes = Mode::chosen().into_iter();
+    // Emulation is slow, so there the programs take turns at the modes, and leave out the slowest.
+    let modes = Vec::from_iter(
+        modes.map(|mode| if is_sampled && mode.name == "eager" { Mode::named("default") } else { mode }),
+    );
+    let (next, failed) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+    let work = || {
+        let indexes = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+        for (index, program) in indexes.map_while(|index| Some((index, programs.get(index)?))) {
+            let modes = if is_sampled { std::slice::from_ref(&modes[index % modes.len()]) } else { &modes };
+            let faults = program.faults_in(modes);
+            failed.lock().unwrap().extend(faults);
         }
-    }
+    };
+    thread::scope(|scope| (0..thread::available_parallelism().unwrap().get()).for_each(|_| _ = scope.spawn(work)));
+    let failed = failed.into_inner().unwrap();
     assert!(failed.is_empty(), "these differ from HotSpot: {failed:?}");
 }
